@@ -1,0 +1,1 @@
+"""Turning the files that curricula come in into concepts and edges."""

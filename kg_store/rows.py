@@ -1,0 +1,68 @@
+"""What the store takes and returns. Fields are named after the columns in `schema`."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+# PostgreSQL indexes at most 2,704 bytes a key, and the key of evidence has five identifiers.
+MAX_ID_BYTES = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Student:
+    student_id: str
+    name: str = ""
+    class_ids: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class StoredItem:
+    """One version of an item. Older versions stay, so that a mark can be shown beside what it was given for."""
+
+    item_id: str
+    version: str
+    task: str
+    question: str
+    reference_answers: list[str]
+    rubric: list[str]
+    concept_ids: list[str]
+    kind: str
+    picture_sha256: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class MarkedAnswer:
+    """An attempt and its current mark. With status `ok`, its score is evidence about the item's concepts."""
+
+    student_id: str
+    item_id: str
+    attempt: str
+    item_version: str
+    status: str
+    score: float | None
+    verdict: str | None = None
+    feedback: str = ""
+    findings: list[dict[str, Any]] = field(default_factory=list)
+    review_reason: str = ""
+    marked_by: str = "model"
+    model_version: str = ""
+    graph_version: int = 0
+    typed: str = ""
+    scan_sha256: str | None = None
+    transcript: str | None = None
+    transcript_doubt: str = ""
+    reader_version: str = ""
+    answered_at: datetime | None = None
+    first_seen_at: datetime | None = None  # Set by the store, once.
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.student_id, self.item_id, self.attempt
+
+
+@dataclass(frozen=True, slots=True)
+class Mastery:
+    student_id: str
+    concept_id: str
+    p_mastery: float
+    evidence_count: int

@@ -1,0 +1,129 @@
+"""The tables, the same on SQLite and PostgreSQL. A change here needs a migration."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Column,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKeyConstraint,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+
+class UtcTime(TypeDecorator[datetime]):
+    """An aware time, kept as UTC because SQLite drops offsets."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value.astimezone(UTC).replace(tzinfo=None) if value else None
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value.replace(tzinfo=UTC) if value else None
+
+
+def _keys(*names: str) -> list[Column[Any]]:
+    return [Column(name, Text, primary_key=True) for name in names]
+
+
+def _required(kind: Any, *names: str) -> list[Column[Any]]:
+    return [Column(name, kind, nullable=False) for name in names]
+
+
+def _within(parent: Table) -> ForeignKeyConstraint:
+    """A row goes when its parent does."""
+    key = list(parent.primary_key)
+    return ForeignKeyConstraint([column.name for column in key], key, ondelete="CASCADE")
+
+
+metadata = MetaData(naming_convention={"pk": "pk_%(table_name)s", "fk": "fk_%(table_name)s_%(referred_table_name)s"})
+
+tenants = Table("tenants", metadata, *_keys("tenant_id"))
+
+students = Table("students", metadata, *_keys("tenant_id", "student_id"), *_required(Text, "name"), _within(tenants))
+
+enrolments = Table("enrolments", metadata, *_keys("tenant_id", "student_id", "class_id"), _within(students))
+
+items = Table(
+    "items",
+    metadata,
+    *_keys("tenant_id", "item_id", "version"),
+    *_required(Text, "task", "question", "kind"),
+    *_required(JSON, "reference_answers", "rubric", "concept_ids"),
+    Column("picture_sha256", Text),
+    _within(tenants),
+)
+
+answers = Table(
+    "answers",
+    metadata,
+    *_keys("tenant_id", "student_id", "item_id", "attempt"),
+    *_required(Text, "item_version", "typed", "transcript_doubt", "reader_version"),
+    Column("scan_sha256", Text),
+    Column("transcript", Text),
+    *_required(Text, "status", "feedback", "review_reason", "marked_by", "model_version"),
+    Column("score", Double),
+    Column("verdict", Text),
+    *_required(JSON, "findings"),
+    *_required(Integer, "graph_version"),
+    Column("answered_at", UtcTime),
+    *_required(UtcTime, "first_seen_at"),
+    _within(students),
+    Index("ix_answers_item", "tenant_id", "item_id", "item_version"),
+)
+
+evidence = Table(
+    "evidence",
+    metadata,
+    *_keys("tenant_id", "student_id", "item_id", "attempt", "concept_id"),
+    *_required(Double, "value"),
+    *_required(UtcTime, "occurred_at"),
+    _within(answers),
+)
+
+mastery = Table(
+    "mastery",
+    metadata,
+    *_keys("tenant_id", "student_id", "concept_id"),
+    *_required(Double, "p_mastery"),
+    *_required(Integer, "evidence_count"),
+    _within(students),
+)
+
+graph_versions = Table(
+    "graph_versions",
+    metadata,
+    *_keys("tenant_id"),
+    Column("version", Integer, primary_key=True),
+    *_required(UtcTime, "published_at"),
+    _within(tenants),
+)
+
+concepts = Table(
+    "concepts",
+    metadata,
+    *_keys("tenant_id"),
+    Column("version", Integer, primary_key=True),
+    *_keys("concept_id"),
+    *_required(Text, "name", "description"),
+    _within(graph_versions),
+)
+
+edges = Table(
+    "edges",
+    metadata,
+    *_keys("tenant_id"),
+    Column("version", Integer, primary_key=True),
+    *_keys("source", "relation", "target"),
+    _within(graph_versions),
+)

@@ -1,0 +1,33 @@
+"""The `slatewise` command. Each command imports what it needs when it runs, so that --help is quick."""
+
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from slatewise.cli import graph, jobs
+
+app = typer.Typer(
+    name="slatewise",
+    help="Turn students' work, scanned or typed, into skill diagnoses and feedback.",
+    epilog="Example: slatewise demo\n\n"
+    "Exit status: 0 done, 1 failed, 2 bad usage or unusable input, 3 done with some inputs rejected.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(jobs.app)
+app.add_typer(graph.app, name="graph")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(version("slatewise"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass

@@ -1,0 +1,104 @@
+"""The batch commands: run, embed and demo."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from slatewise.cli.terminal import SOME_REJECTED, errors_explained, progress_shown
+
+if TYPE_CHECKING:
+    from slatewise.config import Settings
+    from slatewise.workflows.summary import Summary
+
+app = typer.Typer()
+
+Out = Annotated[str, typer.Option(help="The folder to write to, local or s3://.")]
+Tenant = Annotated[str | None, typer.Option(help="Whose data this is. Default: SLATEWISE_TENANT, or 'default'.")]
+Address = Annotated[str | None, typer.Option(help="A Ray cluster to join. Default: RAY_ADDRESS, or a private one.")]
+
+
+def settings_from(**options: Any) -> "Settings":
+    """An option that was given wins over the environment."""
+    from slatewise.config import Settings
+
+    return Settings(**{name: value for name, value in options.items() if value is not None})
+
+
+@app.command(epilog="Example: slatewise run drops/monday --out reports/monday")
+def run(
+    drop: Annotated[str, typer.Argument(help="A folder with items.csv and answers.csv, local or s3://.")],
+    out: Out,
+    tenant: Tenant = None,
+    address: Address = None,
+) -> None:
+    """Mark a drop of answers, update mastery and write the report."""
+    with errors_explained():
+        _night(drop, out, settings_from(tenant=tenant, ray_address=address))
+
+
+@app.command(epilog="Example: slatewise embed scans --out corpus")
+def embed(
+    source: Annotated[str, typer.Argument(help="A folder of images and PDFs, or one file, local or s3://.")],
+    out: Out,
+    keep_missing: Annotated[
+        bool, typer.Option("--keep-missing", help="Keep the vectors of files that have left the source.")
+    ] = False,
+    address: Address = None,
+) -> None:
+    """Embed every page to OUT/embeddings/*.parquet, skipping those already there."""
+    from slatewise.pipelines.data import run_on_ray
+    from slatewise.workflows.embed import embed_corpus
+
+    with errors_explained(), progress_shown() as progress:
+        settings = settings_from(ray_address=address)
+        summary = embed_corpus(source, out, settings, keep_missing=keep_missing, runner=run_on_ray, progress=progress)
+    if summary.removed:
+        typer.echo(f"Removed {summary.removed:,} pages that are no longer in the source.")
+    _finish(summary, "pages", out, "Embeddings", "embeddings")
+
+
+@app.command(epilog="Example: slatewise demo --out slatewise-demo")
+def demo(out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("slatewise-demo")) -> None:
+    """Write a small synthetic district and run its night. It uses a store of its own."""
+    from kg_store import Store
+    from slatewise.demo.district import write_district
+    from slatewise.workflows.graph import import_graph
+
+    with errors_explained():
+        settings = settings_from(tenant="demo").with_store_at(out / "store.db")
+        drop, graph = write_district(out)
+        with Store(settings.store_url, settings.tenant) as store:
+            import_graph(store, graph, settings)
+        typer.echo(f"Wrote a synthetic district to {drop}")
+        _night(str(drop), str(out / "out"), settings)
+
+
+def _night(drop: str, out: str, settings: "Settings") -> None:
+    from slatewise.pipelines.data import run_on_ray
+    from slatewise.reports.pages import INDEX
+    from slatewise.workflows.night import run_night
+
+    with progress_shown() as progress:
+        summary = run_night(drop, out, settings, runner=run_on_ray, progress=progress)
+    typer.echo("{ok:,} answers marked, {review:,} for a teacher to check, {blank:,} blank.".format(**summary.statuses))
+    if summary.earlier_answers_remarked:
+        typer.echo(f"Marked {summary.earlier_answers_remarked:,} earlier answers again, since their items changed.")
+    if summary.concepts_added:
+        typer.echo(f"Added {len(summary.concepts_added):,} concepts to the graph: summary.json names them.")
+    _finish(summary, "inputs", out, "Report", INDEX)
+
+
+def _finish(summary: "Summary", unit: str, out: str, label: str, name: str) -> None:
+    from slatewise.storage import files
+
+    for warning in summary.warnings:
+        typer.echo(f"Warning: {warning}", err=True)
+    typer.echo(
+        f"{summary.inputs:,} {unit}: {summary.processed:,} processed, "
+        f"{summary.skipped:,} done before, {summary.rejected:,} rejected."
+    )
+    typer.echo(f"{label}: {files.join(files.to_uri(out), name)}")
+    if summary.rejected:
+        typer.echo(f"Rejected, with reasons: {files.join(files.to_uri(out), 'rejected.csv')}")
+        raise typer.Exit(SOME_REJECTED)

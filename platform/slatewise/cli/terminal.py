@@ -1,0 +1,59 @@
+"""Progress, error messages and exit codes."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+import typer
+
+FAILED, UNUSABLE_INPUT, SOME_REJECTED = 1, 2, 3
+LOG_EVERY_SECONDS = 10
+
+
+@contextmanager
+def errors_explained() -> Iterator[None]:
+    """What a user can put right becomes a message and an exit code. Anything else keeps its traceback."""
+    from pydantic import ValidationError
+
+    from kg_store import GraphError, StoreError
+    from slatewise.records import InputError, SetupError
+
+    try:
+        yield
+    except ValidationError as error:
+        problems = (f"SLATEWISE_{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors())
+        _fail("\n".join(problems), UNUSABLE_INPUT)
+    except (InputError, GraphError) as error:
+        _fail(str(error), UNUSABLE_INPUT)
+    except (SetupError, StoreError, OSError) as error:
+        _fail(str(error), FAILED)
+
+
+@contextmanager
+def progress_shown() -> Iterator[Callable[[str, int, int | None], None]]:
+    """On stderr: a bar in a terminal, and a line now and then in a log."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("", total=None)
+        current, logged_at = "", 0.0
+
+        def show(stage: str, done: int, total: int | None) -> None:
+            nonlocal task, current, logged_at
+            if stage != current:
+                bar.remove_task(task)
+                task, current, logged_at = bar.add_task(stage, total=total), stage, 0.0
+            bar.update(task, completed=done)
+            if bar.disable and (time.time() - logged_at > LOG_EVERY_SECONDS or done == total):
+                typer.echo(f"{stage}: {done:,} of {total:,}" if total else stage, err=True)
+                logged_at = time.time()
+
+        yield show
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    typer.echo(f"Error: {message}", err=True)
+    raise typer.Exit(code)

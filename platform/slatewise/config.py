@@ -1,0 +1,76 @@
+"""Settings. Each is an argument of `Settings` or an environment variable such as `SLATEWISE_HOME`."""
+
+from pathlib import Path
+from typing import Literal, Self
+from urllib.parse import quote
+
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from slatewise.hardware import Device, Hardware, Precision, Runtime, choose_hardware, has_gpu
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="SLATEWISE_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+    home: Path = Path("~/.slatewise")
+    database_url: str | None = Field(default=None, repr=False)
+    tenant: str = Field(default="default", min_length=1, max_length=200)
+    ray_address: str | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    encoding: str = "utf-8-sig"
+
+    device: Device | None = None
+    runtime: Runtime | None = None
+    precision: Precision | None = None
+
+    image_model: str = "google/siglip-base-patch16-224@7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
+    sentence_model: str = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+    entailment_model: str = "cross-encoder/nli-deberta-v3-small@fa2804872c3b4bd748f38c0185cc85775361e735"
+
+    max_file_mb: PositiveInt = 1024
+    max_megapixels: PositiveInt = 150
+    max_pages: PositiveInt = 5000
+    decode_seconds: PositiveFloat = 60
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().absolute()
+
+    @field_validator("image_model", "sentence_model", "entailment_model")
+    @classmethod
+    def _absolute_if_folder(cls, source: str) -> str:
+        return str(Path(source).absolute()) if Path(source).is_dir() else source
+
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, encoding: str) -> str:
+        try:
+            "".encode(encoding)
+        except LookupError as error:
+            raise ValueError(str(error)) from None
+        return encoding
+
+    @property
+    def compiled_folder(self) -> Path:
+        return self.home / "compiled"
+
+    @property
+    def store_url(self) -> str:
+        return self.database_url or _sqlite_url(self.home / "store.db")
+
+    def with_store_at(self, path: Path) -> Self:
+        return self.model_copy(update={"database_url": _sqlite_url(path)})
+
+    def local_device(self) -> Device:
+        return self.device or ("cuda" if has_gpu() else "cpu")
+
+    def hardware(self, device: Device, threads: int) -> Hardware:
+        return choose_hardware(device, threads, self.runtime, self.precision)
+
+
+def _sqlite_url(path: Path) -> str:
+    return f"sqlite:///{quote(str(path.absolute()))}"

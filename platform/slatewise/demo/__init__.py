@@ -1,0 +1,1 @@
+"""A small synthetic district, made entirely by code."""

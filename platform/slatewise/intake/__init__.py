@@ -1,0 +1,1 @@
+"""Files in, records out: tables, pages and the text on them."""

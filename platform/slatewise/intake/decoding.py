@@ -1,0 +1,74 @@
+"""What the decoder's process does: open a file, whatever it is called, and count or draw its pages."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, UnidentifiedImageError
+
+from slatewise.intake.images import ImageFile, View
+from slatewise.records import Document, InputError, SetupError
+from slatewise.storage import files
+
+Pixels = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class Limits:
+    pixels: int
+    pages: int
+
+
+def count_pages(uri: str, limits: Limits) -> int:
+    with _explained():
+        pages = len(_open(uri, limits))
+    if not pages:
+        raise InputError("has no pages")
+    if pages > limits.pages:
+        raise InputError(f"is too large: it has over {limits.pages:,} pages (SLATEWISE_MAX_PAGES)")
+    return pages
+
+
+def draw_page(document: Document, page: int, view: View, limits: Limits) -> Pixels:
+    """[height, width, 3]. `page` counts from 1."""
+    with _explained():
+        return np.asarray(_kept_open(document, limits).render(page - 1, view).convert("RGB"))
+
+
+@lru_cache(maxsize=1)
+def _kept_open(document: Document, limits: Limits) -> Any:
+    return _open(document.uri, limits)
+
+
+def _open(uri: str, limits: Limits) -> Any:
+    Image.MAX_IMAGE_PIXELS = None  # `limits` applies instead, with a message that names the setting.
+    file = files.open_file(uri)
+    start = file.read(1024)
+    file.seek(0)
+    if b"%PDF-" in start:
+        from slatewise.intake.pdfs import PdfFile
+
+        return PdfFile(file, limits.pixels)
+    return ImageFile(file, limits.pixels, limits.pages)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, SetupError):
+        raise
+    except FileNotFoundError as error:
+        # It was there when it was listed, so the fault is not in the file.
+        raise SetupError(
+            f"{error.filename or error} has gone, or this machine cannot see it. "
+            "On a cluster, inputs must be on S3 or on a disk that every node mounts"
+        ) from None
+    except UnidentifiedImageError:
+        raise InputError("is corrupt, or is not an image or a PDF") from None
+    except Exception as error:  # Decoders raise every kind of error on damaged input.
+        raise InputError(f"is corrupt: {str(error)[:120] or type(error).__name__}") from None

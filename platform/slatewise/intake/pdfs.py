@@ -1,0 +1,103 @@
+"""Pages of a PDF as pictures."""
+
+import io
+import logging
+from functools import cached_property
+from typing import Any, BinaryIO
+
+import pypdfium2 as pdfium
+from PIL import Image
+from pypdfium2 import raw
+
+from slatewise.intake.images import View, check_pixels, shrink
+from slatewise.records import InputError
+
+# Type and thin rules change weight with the resolution that they are drawn at, so a tower always gets the same.
+TOWER_DPI = 300
+MAX_RENDERED_SIDE = 7200
+POINTS_PER_INCH = 72
+
+
+class PdfFile:
+    def __init__(self, file: BinaryIO, max_pixels: int) -> None:
+        self._file, self._max_pixels = file, max_pixels
+        try:
+            self._pdf = pdfium.PdfDocument(file)
+        except pdfium.PdfiumError as error:
+            if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+                raise InputError("is encrypted: save it without a password") from None
+            raise
+        self._pdf.init_forms()
+
+    def __len__(self) -> int:
+        return len(self._pdf)
+
+    def render(self, index: int, view: View) -> Image.Image:
+        page = self._pdf[index]
+        try:
+            shown = [each for each in page.get_objects() if not _is_hidden_text(each)]
+            for each in shown:
+                if each.type == raw.FPDF_PAGEOBJ_IMAGE:
+                    check_pixels(*each.get_px_size(), self._max_pixels)
+            scan = shown[0] if len(shown) == 1 and _fills(shown[0], page) else None
+            if scan and (jpeg := self._plain_jpeg(index, page, scan)):
+                # A viewer ignores the JPEG's own orientation tag, and obeys the page's.
+                return shrink(jpeg, view, upright=False).rotate(-page.get_rotation(), expand=True)
+            # A scan is drawn pixel for pixel: PDFium darkens what it resamples.
+            side = max(scan.get_px_size()) if scan else max(page.get_size()) * TOWER_DPI / POINTS_PER_INCH
+            side = min(side, MAX_RENDERED_SIDE if scan or view.squash else view.side)
+            scale = (side - 1e-6) / max(page.get_size())  # Sizes are rounded up, so 3300.0000001 would be 3301.
+            return shrink(page.render(scale=scale, rev_byteorder=True, prefer_bgrx=True).to_pil(), view)
+        finally:
+            page.close()
+
+    def _plain_jpeg(self, index: int, page: Any, scan: Any) -> Image.Image | None:
+        """The scan's JPEG, if the page shows just that: it decodes far faster than the page renders."""
+        if scan.get_filters() != ["DCTDecode"] or raw.FPDFPage_GetAnnotCount(page):
+            return None
+        if raw.FPDFPageObj_HasTransparency(scan) or not self._is_plain(index):
+            return None
+        jpeg = Image.open(io.BytesIO(scan.get_data()), formats=["JPEG"])
+        check_pixels(*jpeg.size, self._max_pixels)
+        return jpeg if jpeg.mode in ("L", "RGB") else None
+
+    def _is_plain(self, index: int) -> bool:
+        """PDFium does not say whether an image is masked, inverted or clipped, so the PDF's own objects are read."""
+        try:
+            page = self._structure.pages[index]
+            operations = page.get_contents().operations
+            if any(operator in (b"W", b"W*") for _, operator in operations):
+                return False
+            used = [operands[0] for operands, operator in operations if operator == b"Do"]
+            image = page["/Resources"]["/XObject"][used[0]]
+            self._structure.resolved_objects.clear()  # It would keep every page's JPEG.
+            space = image["/ColorSpace"]
+            family = space[0] if isinstance(space, list) else space
+            plain = family in ("/DeviceGray", "/DeviceRGB", "/ICCBased")
+            return plain and not {"/Decode", "/DecodeParms", "/Mask", "/SMask", "/OC"} & image.keys()
+        except Exception:
+            return False
+
+    @cached_property
+    def _structure(self) -> Any:
+        import pypdf
+
+        logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+        return pypdf.PdfReader(self._file)
+
+
+def _fills(page_object: Any, page: Any) -> bool:
+    """Whether it is an upright image that covers the page, to within half a point."""
+    if page_object.type != raw.FPDF_PAGEOBJ_IMAGE:
+        return False
+    a, b, c, d, x, y = page_object.get_matrix().get()
+    corners = zip((x, y, x + a, y + d), page.get_bbox(), strict=True)
+    return not (b or c) and all(abs(image - paper) <= 0.5 for image, paper in corners)
+
+
+def _is_hidden_text(page_object: Any) -> bool:
+    """A copier's OCR layer is drawn invisibly over its scan."""
+    return bool(
+        page_object.type == raw.FPDF_PAGEOBJ_TEXT
+        and raw.FPDFTextObj_GetTextRenderMode(page_object) == raw.FPDF_TEXTRENDERMODE_INVISIBLE
+    )

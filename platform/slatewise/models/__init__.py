@@ -1,0 +1,1 @@
+"""The pre-trained towers, and the predictors built on them."""

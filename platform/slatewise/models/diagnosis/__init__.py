@@ -1,0 +1,1 @@
+"""Marking answers about a picture."""

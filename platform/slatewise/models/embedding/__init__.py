@@ -1,0 +1,1 @@
+"""Pages and text as vectors in one space."""

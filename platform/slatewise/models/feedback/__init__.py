@@ -1,0 +1,1 @@
+"""Marking open questions, and wording the feedback for every answer."""

@@ -1,0 +1,20 @@
+"""Feedback in words. It says only what the findings do."""
+
+from slatewise.records import Judgement
+
+WAITING = "A teacher will check this answer."
+OPENINGS = {"correct": "Correct.", "partial": "Partly there.", "incorrect": "Not yet."}
+
+
+def compose_feedback(judgement: Judgement) -> str:
+    covered, missed = (
+        "; ".join(f"\u201c{each.point.rstrip('.;')}\u201d" for each in judgement.findings if each.kind == kind)
+        for kind in ("covered", "missed")
+    )
+    parts = [WAITING if judgement.doubt else OPENINGS[judgement.verdict]]
+    if covered:
+        parts.append(f"You {'seem to have ' if judgement.doubt else ''}covered: {covered}.")
+    if missed:
+        lead = "You could add" if judgement.verdict == "correct" else "Your answer does not yet show"
+        parts.append(f"{'You may have missed' if judgement.doubt else lead}: {missed}.")
+    return " ".join(parts)

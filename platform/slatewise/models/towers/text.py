@@ -1,0 +1,89 @@
+"""The three text towers: sentence similarity, entailment, and captions in the image tower's space."""
+
+import json
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from slatewise.hardware import Hardware
+from slatewise.models.towers.runtime import Floats, load_network
+from slatewise.models.towers.weights import weights_folder
+
+Text = TypeVar("Text", bound=Hashable)
+
+TOKENS_PER_CALL = 1024
+REMEMBERED = 8192
+
+
+class TextTower(Generic[Text]):
+    """Runs each distinct input once, in calls of equal length.
+
+    Nothing is padded to fit a neighbour, so no time goes on padding and a result does not depend on its batch.
+    """
+
+    def __init__(self, name: str, source: str, hardware: Hardware, cache: Path, max_tokens: int) -> None:
+        folder = weights_folder(source)
+        self.config: dict[str, Any] = json.loads((folder / "config.json").read_text())
+        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(max_tokens)
+        self.tokenizer.encode_special_tokens = True  # "[SEP]" in an answer is text.
+        self.network: Callable[..., Floats] = load_network(name, source, hardware, cache)
+        self._remembered: OrderedDict[Text, Floats] = OrderedDict()
+
+    def __call__(self, texts: Sequence[Text]) -> Floats:
+        """[len(texts), width]. There must be at least one text."""
+        results = {text: self._remembered.pop(text) for text in set(texts) & self._remembered.keys()}
+        by_length = defaultdict(list)
+        for text in dict.fromkeys(texts):
+            if text not in results:
+                inputs = self._encode(text)
+                by_length[len(inputs[0])].append((text, inputs))
+        for length, group in by_length.items():
+            size = max(1, TOKENS_PER_CALL // length)
+            for start in range(0, len(group), size):
+                batch, inputs = zip(*group[start : start + size], strict=True)
+                columns = [np.array(column, dtype=np.int64) for column in zip(*inputs, strict=True)]
+                results.update(zip(batch, self.network(*columns), strict=True))
+        self._remembered.update(results)
+        while len(self._remembered) > REMEMBERED:
+            self._remembered.popitem(last=False)
+        return np.stack([results[text] for text in texts])
+
+    def _encode(self, text: Text) -> tuple[list[int], ...]:
+        return (self.tokenizer.encode(text).ids,)
+
+
+class SentenceTower(TextTower[str]):
+    """Texts to unit vectors whose dot product is their similarity."""
+
+    def __init__(self, source: str, hardware: Hardware, cache: Path) -> None:
+        super().__init__("sentence", source, hardware, cache, max_tokens=512)
+
+
+class CaptionTower(TextTower[str]):
+    """Texts to unit vectors in the image tower's space. It reads the first 64 tokens."""
+
+    def __init__(self, source: str, hardware: Hardware, cache: Path) -> None:
+        super().__init__("caption", source, hardware, cache, max_tokens=64)
+        # SigLIP was trained on 64 positions with no mask, and pools the last.
+        self.tokenizer.enable_padding(length=64, pad_id=self.config["text_config"].get("pad_token_id", 1))
+
+
+class EntailmentTower(TextTower[tuple[str, str]]):
+    def __init__(self, source: str, hardware: Hardware, cache: Path) -> None:
+        super().__init__("entailment", source, hardware, cache, max_tokens=512)
+        labels = {name.lower(): int(index) for index, name in self.config["id2label"].items()}
+        self._order = [labels[name] for name in ("entailment", "neutral", "contradiction")]
+
+    def logits(self, pairs: Sequence[tuple[str, str]]) -> Floats:
+        """(premise, hypothesis) pairs to [pairs, 3]: entailment, neutral, contradiction."""
+        return self(pairs)[:, self._order]
+
+    def _encode(self, text: tuple[str, str]) -> tuple[list[int], ...]:
+        encoding = self.tokenizer.encode(*text)
+        return encoding.ids, encoding.type_ids

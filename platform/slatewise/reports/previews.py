@@ -1,0 +1,52 @@
+"""Small copies of the pictures and scans that the report shows."""
+
+import io
+from collections import defaultdict
+from collections.abc import Iterable
+
+from PIL import Image
+
+from slatewise.config import Settings
+from slatewise.intake.images import View
+from slatewise.intake.pages import Decoder, with_decoders
+from slatewise.records import Document, InputError
+from slatewise.storage import files
+from slatewise.storage.publication import Publication
+
+FOLDER = "report/images/"
+VIEW = View(1100)
+HASH_LENGTH = 24
+
+
+class Previews:
+    """Named by content, so one that an earlier night wrote to this output is found again."""
+
+    def __init__(self, publication: Publication, documents: Iterable[Document], settings: Settings) -> None:
+        self._publication = publication
+        self._names: dict[str, set[str]] = defaultdict(set)
+        for name in publication.present:
+            if name.startswith(FOLDER):
+                self._names[name.removeprefix(FOLDER)[:HASH_LENGTH]].add(name)
+        pages = {_name(each.sha256, page): (each, page) for each in documents for page in range(1, each.pages + 1)}
+        new = {name: page for name, page in pages.items() if name not in publication.present}
+        for name, jpeg in zip(new, with_decoders(_jpeg, new.values(), settings), strict=True):
+            if not isinstance(jpeg, InputError):
+                files.write_bytes(files.join(publication.uri, name), jpeg)
+                self._names[new[name][0].sha256[:HASH_LENGTH]].add(name)
+
+    def links(self, sha256: str | None) -> list[str]:
+        """One for each page, relative to the report's folder. Only previews that are linked stay in the output."""
+        names = sorted(self._names.get((sha256 or "")[:HASH_LENGTH], ()))
+        for name in names:
+            self._publication.keep(name)
+        return [name.removeprefix("report/") for name in names]
+
+
+def _name(sha256: str, page: int) -> str:
+    return f"{FOLDER}{sha256[:HASH_LENGTH]}-{page:04}.jpg"
+
+
+def _jpeg(decoder: Decoder, page: tuple[Document, int]) -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(decoder.page(*page, VIEW)).save(buffer, "JPEG", quality=75)
+    return buffer.getvalue()

@@ -1,0 +1,126 @@
+"""Between a drop and the store: what is already marked, what must be marked, and writing marks down."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+
+from kg_store import MarkedAnswer, Store, StoredItem
+from slatewise.config import Settings
+from slatewise.intake.ocr import reader_version
+from slatewise.records import Answer, Document, Item, Reading
+from slatewise.workflows.assess import Marked, Work, model_version
+
+Key = tuple[str, str, str]
+
+
+def concepts_of(item: Item) -> list[str]:
+    """An item with no concepts stands for itself."""
+    return list(item.concepts or [item.item_id])
+
+
+def record_items(store: Store, items: Iterable[Item]) -> None:
+    store.save_items(
+        StoredItem(
+            item.item_id,
+            item.version,
+            item.task,
+            item.question,
+            list(item.references),
+            list(item.rubric),
+            concepts_of(item),
+            item.kind,
+            item.picture.sha256 if item.picture else None,
+        )
+        for item in items
+    )
+
+
+def record_marks(store: Store, marks: Iterable[Marked], graph_version: int) -> None:
+    store.save_answers(
+        MarkedAnswer(
+            *answer.key,
+            item_version=item.version,
+            graph_version=graph_version,
+            typed=answer.typed,
+            scan_sha256=answer.scan.sha256 if answer.scan else None,
+            transcript=answer.reading.text if answer.reading else None,
+            transcript_doubt=answer.reading.doubt if answer.reading else "",
+            reader_version=answer.reading.reader_version if answer.reading else "",
+            answered_at=answer.answered_at,
+            **{**asdict(assessment), "findings": [asdict(finding) for finding in assessment.findings]},
+        )
+        for item, answer, assessment in marks
+    )
+
+
+def stored_marks(store: Store, answers: Sequence[Answer]) -> dict[Key, MarkedAnswer]:
+    keys = {answer.key for answer in answers}
+    return {stored.key: stored for stored in store.answers(key[0] for key in keys) if stored.key in keys}
+
+
+def unmarked(store: Store, items: Mapping[str, Item], answers: Sequence[Answer], settings: Settings) -> list[Work]:
+    """The answers that have no mark, or one given for another answer, item or model."""
+    marks = stored_marks(store, answers)
+    work = []
+    for answer in answers:
+        item, stored = items[answer.item_id], marks.get(answer.key)
+        if stored:
+            before = _as_answer(stored)
+            answer = _with_what_is_known(answer, before)
+            versions = item.version, model_version(item.kind, settings)
+            if _content(answer) == _content(before) and versions == (
+                stored.item_version,
+                stored.model_version,
+            ):
+                continue
+        work.append((item, answer))
+    return work
+
+
+def outdated(store: Store, items: Mapping[str, Item], tonight: Sequence[Answer]) -> tuple[list[Work], list[str]]:
+    """Earlier nights' answers to items that have since been corrected, and the items that now ask something else.
+
+    An answer to a different question or picture keeps its mark.
+    """
+    keys = {answer.key for answer in tonight}
+    work, reworded = [], set()
+    for old in store.items(items).values():
+        item = items[old.item_id]
+        if old.version != item.version:
+            earlier = [stored for stored in store.answers_to(old.item_id, old.version) if stored.key not in keys]
+            if old.task == item.task:
+                work += [(item, _as_answer(stored)) for stored in earlier]
+            elif earlier:
+                reworded.add(item.item_id)
+    return work, sorted(reworded)
+
+
+def _as_answer(stored: MarkedAnswer) -> Answer:
+    scanned = stored.scan_sha256 is not None
+    return Answer(
+        *stored.key,
+        stored.typed,
+        Document("", str(stored.scan_sha256), 0) if scanned else None,
+        Reading(stored.transcript or "", stored.transcript_doubt, stored.reader_version) if scanned else None,
+        stored.score if stored.marked_by == "teacher" else None,
+        stored.answered_at,
+    )
+
+
+def _with_what_is_known(answer: Answer, before: Answer) -> Answer:
+    """A scan is read once, and a teacher's score stands until a teacher gives another."""
+    if answer.teacher_score is None:
+        answer = replace(answer, teacher_score=before.teacher_score)
+    same_scan = answer.scan and before.scan and answer.scan.sha256 == before.scan.sha256
+    if same_scan and before.reading and before.reading.reader_version == reader_version():
+        answer = replace(answer, reading=before.reading)
+    return answer
+
+
+def _content(answer: Answer) -> tuple[object, ...]:
+    return (
+        answer.typed,
+        answer.scan and answer.scan.sha256,
+        answer.reading,
+        answer.teacher_score,
+        answer.answered_at,
+    )

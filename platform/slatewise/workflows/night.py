@@ -1,0 +1,154 @@
+"""`slatewise run`: from a drop to marks, mastery and the report."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from kg_store import Store
+from slatewise.config import Settings
+from slatewise.intake.drop import Drop, read_drop
+from slatewise.models.towers.weights import weights_folder
+from slatewise.records import Rejection
+from slatewise.reports import pages, results
+from slatewise.reports.previews import Previews
+from slatewise.storage import files
+from slatewise.storage.publication import Publication
+from slatewise.workflows import evidence
+from slatewise.workflows.assess import MARK, Work
+from slatewise.workflows.graph import place_items
+from slatewise.workflows.running import Runner, run_here
+from slatewise.workflows.summary import Progress, Summary, no_progress
+
+ANSWERS_PER_BATCH = (16, 128)  # Least and most. A batch is what a killed job may have to do again.
+PAGE_AS_ANSWERS = 16  # Reading a scanned page costs about this many typed answers.
+
+
+@dataclass
+class NightSummary(Summary):
+    """An input is a row of the answers table, or any other row or scan that was rejected."""
+
+    statuses: dict[str, int] = field(default_factory=dict)
+    students: int = 0
+    earlier_answers_remarked: int = 0
+    concepts_added: list[str] = field(default_factory=list)
+    graph_version: int = 0
+
+
+def run_night(
+    drop_location: files.Location,
+    out: files.Location,
+    settings: Settings,
+    *,
+    runner: Runner = run_here,
+    progress: Progress = no_progress,
+) -> NightSummary:
+    """Marks are stored batch by batch, and the output is written from the store, so a rerun carries on."""
+    summary, out = NightSummary(), files.to_uri(out)
+    progress("Reading the drop", 0, None)
+    with summary.timing("intake"):
+        drop = read_drop(files.to_uri(drop_location), settings)
+    summary.inputs, summary.warnings = len(drop.answers) + len(drop.rejected), drop.warnings
+    with files.sole_writer(out), Store(settings.store_url, settings.tenant) as store:
+        publication = Publication(out, "run")
+        publication.claim(tenant=settings.tenant)
+        with summary.timing("plan"):
+            work = _plan(drop, store, settings, summary)
+        with summary.timing("mark"):
+            unreadable = _mark(work, store, settings, summary, runner, progress)
+        progress("Writing the report", 0, None)
+        with summary.timing("report"):
+            _write_output(drop, unreadable, store, publication, settings, summary)
+        summary.publish(publication, [*drop.rejected, *unreadable], owned=pages.OWNED, tenant=settings.tenant)
+    return summary
+
+
+def _plan(drop: Drop, store: Store, settings: Settings, summary: NightSummary) -> list[Work]:
+    items, graph, summary.concepts_added = place_items(store, drop.items)
+    summary.graph_version = graph.version
+    store.save_students(drop.students or [])
+    evidence.record_items(store, items.values())
+    tonight = evidence.unmarked(store, items, drop.answers, settings)
+    summary.skipped = len(drop.answers) - len(tonight)
+    earlier, reworded = evidence.outdated(store, items, drop.answers)
+    summary.earlier_answers_remarked = len(earlier)
+    summary.warnings += [
+        f"item {item_id!r} has another question or picture than before, so its earlier answers keep their marks"
+        for item_id in reworded
+    ]
+    return tonight + earlier
+
+
+def _mark(
+    work: list[Work],
+    store: Store,
+    settings: Settings,
+    summary: NightSummary,
+    runner: Runner,
+    progress: Progress,
+) -> list[Rejection]:
+    """Returns the answers whose scans turned out to be unreadable, in the drop's order."""
+    if not work:
+        return []
+    progress("Loading the models", 0, None)
+    _fetch_weights(work, settings)
+    rejected: dict[str, Rejection] = {}
+    finished = 0
+    with closing(runner(MARK, list(_batches(work)), settings)) as batches:
+        for done in batches:
+            marks = [each for each in done.result if not isinstance(each, Rejection)]
+            rejected.update((each.source, each) for each in done.result if isinstance(each, Rejection))
+            evidence.record_marks(store, marks, summary.graph_version)
+            summary.processed += sum(bool(answer.source) for _, answer, _ in marks)  # Earlier nights' have none.
+            summary.device = done.device
+            finished += len(done.result)
+            progress("Marking answers", finished, len(work))
+    return [rejected[answer.source] for _, answer in work if answer.source in rejected]
+
+
+def _fetch_weights(work: Sequence[Work], settings: Settings) -> None:
+    """Once, before any worker wants them."""
+    weights_folder(settings.sentence_model)
+    weights_folder(settings.entailment_model)
+    if any(item.kind == "picture" for item, _ in work):
+        weights_folder(settings.image_model)
+
+
+def _batches(work: Sequence[Work]) -> Iterator[list[Work]]:
+    """Answers to one item go together, and equal answers side by side, so that a worker computes each once."""
+    size = min(max(len(work) // 16, ANSWERS_PER_BATCH[0]), ANSWERS_PER_BATCH[1])
+    batch: list[Work] = []
+    cost = 0
+    for item, answer in sorted(work, key=lambda each: (each[0].item_id, each[1].text)):
+        batch.append((item, answer))
+        cost += 1 + len(answer.text) // 100
+        cost += PAGE_AS_ANSWERS * answer.scan.pages if answer.scan and not answer.reading else 0
+        if cost >= size:
+            yield batch
+            batch, cost = [], 0
+    if batch:
+        yield batch
+
+
+def _write_output(
+    drop: Drop,
+    unreadable: Sequence[Rejection],
+    store: Store,
+    publication: Publication,
+    settings: Settings,
+    summary: NightSummary,
+) -> None:
+    sources = {rejection.source for rejection in unreadable}
+    answers = [answer for answer in drop.answers if answer.source not in sources]
+    stored = evidence.stored_marks(store, answers)
+    marks = [stored[answer.key] for answer in answers]
+    student_ids = sorted({each.student_id for each in answers} | {each.student_id for each in drop.students or []})
+    mastery = store.mastery(student_ids)
+    summary.students = len(student_ids)
+    summary.statuses = {"ok": 0, "review": 0, "blank": 0, **Counter(mark.status for mark in marks)}
+
+    results.write_results(publication, marks)
+    results.write_mastery(publication, mastery)
+    images = [*(item.picture for item in drop.items.values()), *(answer.scan for answer in answers)]
+    report = pages.Report(publication, store, Previews(publication, filter(None, images), settings))
+    report.write(student_ids, mastery, marks, [*drop.rejected, *unreadable])
