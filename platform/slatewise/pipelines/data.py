@@ -89,9 +89,11 @@ def _pipeline(job: Job[Any, Any, Any], batches: Sequence[Any], settings: Setting
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     rows = [{"batch": pickle.dumps(batch)} for batch in batches]
     dataset = ray.data.from_items(rows, override_num_blocks=ceil(len(rows) / ceil(len(rows) / MAX_BLOCKS)))
-    if plan.device == "cpu":
+    if not plan.readers:
         return stage(dataset, "read_and_infer", plan.workers, num_cpus=plan.cores_each)
-    return stage(stage(dataset, "read", plan.readers, num_cpus=1), "infer", plan.workers, num_cpus=0, num_gpus=1)
+    # The models reserve no CPU, so readers cannot keep them from starting.
+    decoded = stage(dataset, "read", plan.readers, num_cpus=1)
+    return stage(decoded, "infer", plan.workers, num_cpus=0, num_gpus=int(plan.device == "cuda"))
 
 
 def _explained(error: BaseException) -> Exception:

@@ -1,0 +1,95 @@
+from fractions import Fraction
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from slatewise.models import judging, wording
+from slatewise.models.comparison import Comparison
+from slatewise.models.feedback.compose import compose_feedback
+from slatewise.models.quantities import quantities
+from slatewise.records import Item, Response
+
+# The similarity signal is the logit, so a test says what the towers think.
+PLAIN = judging.Calibration(bias=0, similarity=1, entailment=0, converse=0, key_words=0, brevity=0)
+
+
+def judge(answer, *points, question="Why?", rubric=False, contradiction=0.0):
+    item = Item("Q", question, ("unused",), tuple(point for point, _ in points) if rubric else ())
+    signals = [Comparison(point, answer, logit, 0, 0, 0, 0, contradiction) for point, logit in points]
+    return judging.judge(Response(item, answer), [signals], PLAIN)
+
+
+def test_feedback_names_what_is_covered_and_missed():
+    judgement = judge("some light", ("It needs light.", 4), ("It needs water.", -4), rubric=True)
+    assert (judgement.score, judgement.verdict, judgement.doubt) == (0.5, "partial", "")
+    assert compose_feedback(judgement) == (
+        "Partly there. You covered: “It needs light”. Your answer does not yet show: “It needs water”."
+    )
+
+
+def test_a_rubric_needs_every_point_and_a_reference_most():
+    points = [("first point", 4), ("second point", 4), ("third point", -4)]
+    assert judge("words", *points).verdict == "correct"
+    assert judge("words", *points, rubric=True).verdict == "partial"
+
+
+@pytest.mark.parametrize(
+    ("question", "reference", "answer"),
+    [
+        ("What is the boy doing?", "The boy is dancing.", "what is the boy doing"),
+        ("Is it a cat or a dog?", "A dog.", "Is it a cat or a dog?"),
+        ("How many?", "There are three balloons.", "There are 2 balloons."),
+        ("How much?", "3/4", "4/3"),
+        ("How much?", "-4", "4"),
+        ("How much?", "1 1/2", "11/2"),
+        ("Which?", "B", "(c)"),
+    ],
+)
+def test_wrong_however_alike_it_looks(question, reference, answer):
+    assert judge(answer, (reference, 5), question=question).verdict == "incorrect"
+
+
+@pytest.mark.parametrize(
+    ("reference", "answer"), [("3/4", "75%"), ("12", "It is twelve."), ("B", "b."), ("x = 2", "X=2")]
+)
+def test_right_however_unlike_it_looks(reference, answer):
+    assert judge(answer, (reference, -5)).verdict == "correct"
+
+
+def test_a_contradiction_is_wrong_if_negated_and_otherwise_for_a_teacher():
+    assert judge("It doesn't melt.", ("It melts.", 3), contradiction=0.99).verdict == "incorrect"
+    assert judge("It freezes.", ("It melts.", 3), contradiction=0.99).doubt == judging.CONTRADICTORY
+
+
+def test_close_calls_and_other_languages_are_for_a_teacher():
+    assert judge("It goes soft.", ("It melts.", 0.1)).doubt == judging.BORDERLINE
+    assert judge("El niño está bailando.", ("He dances.", -4)).doubt == judging.FOREIGN
+    assert judge("他在跳舞", ("He dances.", -4)).doubt == judging.FOREIGN
+    assert judge("the boi iz dansing", ("He dances.", -4)).doubt == ""
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("3/4, .75, 75 % or three quarters", {0.75}),
+        ("1½ is 1 1/2", {1.5}),
+        ("5 - 3 and 7-2, but x = \N{MINUS SIGN}4", {5, 3, 7, 2, -4}),
+        ("1,000 and twenty-one", {1000, 21}),
+        ("the bigger one holds H2O", set()),
+    ],
+)
+def test_numbers_by_value(text, values):
+    assert quantities(text) == values
+
+
+@given(st.integers(-9999, 9999), st.integers(1, 9999))
+def test_any_fraction(top, bottom):
+    assert quantities(f"It is {top}/{bottom}.") == {Fraction(top, bottom)}
+
+
+@given(st.lists(st.sampled_from(["word", "1.", "end.", "\n", "x" * 1000, "e.g.", "?"]), max_size=300))
+def test_passages_hold_the_whole_text_and_fit_the_towers(parts):
+    passages = wording.passages(" ".join(parts))
+    assert "".join("".join(passages).split()) == "".join("".join(parts).split())
+    assert all(len(passage) <= wording.PASSAGE_CHARACTERS for passage in passages)
