@@ -27,7 +27,8 @@ def test_help_has_an_example(slatewise, command):
 
 @pytest.mark.parametrize("arguments", [["--help"], ["graph", "stats"]])
 def test_light_commands_import_neither_torch_nor_ray(arguments, tmp_path):
-    script = "import sys; from slatewise.cli import app; app(standalone_mode=False); print({'torch', 'ray'} & set(sys.modules))"
+    script = "import sys; from slatewise.cli import app; app(standalone_mode=False); "
+    script += "print({'torch', 'ray'} & set(sys.modules))"
     variables = os.environ | {"SLATEWISE_HOME": str(tmp_path)}
     assert subprocess.check_output([sys.executable, "-c", script, *arguments], env=variables).endswith(b"set()\n")
 

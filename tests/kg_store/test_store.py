@@ -110,8 +110,8 @@ def test_tenants_see_nothing_of_each_other(store, database_url):
     store.save_answers([marked(1.0)])
     store.graph.publish(lambda graph: graph.merged([Concept("cause")]))
     with Store(database_url, "other") as other:
-        assert not (other.students(["007"]) or other.items(["Q1"]) or other.answers_to("Q1", "v1"))
-        assert not (other.mastery(["007"]) or list(other.answers(["007"])) or other.graph.load().concepts)
+        assert not any([other.students(["007"]), other.items(["Q1"]), other.answers_to("Q1", "v1")])
+        assert not any([other.mastery(["007"]), list(other.answers(["007"])), other.graph.load().concepts])
         other.save_items([ITEM])
         other.save_answers([marked(0.0)])
     assert store.mastery(["007"]) == [Mastery("007", "cause", 2 / 3, 1)]

@@ -20,7 +20,10 @@ from tests.support.servers import wait_until
 def kill_when(settings, variables_of):
     def kill(condition, *arguments):
         process = psutil.Popen(
-            [SLATEWISE, *arguments], env=os.environ | variables_of(settings), stderr=subprocess.DEVNULL
+            [SLATEWISE, *arguments],
+            env=os.environ | variables_of(settings),
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
         )
         try:
             wait_until(lambda: condition() or process.poll() is not None)

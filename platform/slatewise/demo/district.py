@@ -27,14 +27,7 @@ def write_district(folder: Path) -> tuple[Path, list[Path]]:
         if image:
             draw_picture(each.picture).save(drop / image)
         items.append(
-            [
-                each.item_id,
-                each.question,
-                each.reference,
-                image,
-                ";".join(each.concepts),
-                "\n".join(each.rubric),
-            ]
+            [each.item_id, each.question, each.reference, image, ";".join(each.concepts), "\n".join(each.rubric)]
         )
     seats = enumerate(product(HARD_FOR_CLASS, range(STUDENTS_PER_CLASS)), 1)
     roster = [(f"{number:03}", f"Student {number}", class_id) for number, (class_id, _) in seats]

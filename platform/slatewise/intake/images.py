@@ -41,7 +41,7 @@ class ImageFile:
         if self._image.format == "TIFF":
             self._frames = self._tiff_frames(max_pages) or [0]
         else:
-            check_pixels(*self._image.size, max_pixels)
+            check_pixels(self._image.size, max_pixels)
 
     def __len__(self) -> int:
         return len(self._frames)
@@ -50,7 +50,7 @@ class ImageFile:
         if self._image.format != "TIFF":  # Opened afresh, since a JPEG can be scaled only before it is decoded.
             return shrink(Image.open(self._file, formats=FORMATS), view)
         self._image.seek(self._frames[index])
-        check_pixels(*self._image.size, self._max_pixels)
+        check_pixels(self._image.size, self._max_pixels)
         return shrink(self._image, view)
 
     def _tiff_frames(self, max_pages: int) -> list[int]:
@@ -63,7 +63,8 @@ class ImageFile:
         return frames
 
 
-def check_pixels(width: int, height: int, max_pixels: int) -> None:
+def check_pixels(size: tuple[int, int], max_pixels: int) -> None:
+    width, height = size
     if width * height > max_pixels:
         raise InputError(
             f"is too large: {width} x {height} pixels is over {max_pixels // 10**6} megapixels "

@@ -28,7 +28,7 @@ def find_ink(pixels: Pixels) -> Mask | None:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(ink)
     is_mark = np.maximum(stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]) > SPECK_PIXELS
     is_mark[0] = False
-    marks: Mask = is_mark[labels].astype(np.uint8)
+    marks: Mask = is_mark.take(labels.astype(np.intp)).astype(np.uint8)
     return marks if marks.any() else None
 
 
@@ -49,5 +49,5 @@ def _rules(ink: Mask) -> NDArray[np.bool_]:
     widths = stats[:, cv2.CC_STAT_WIDTH]
     is_rule = (widths > max(200, ink.shape[1] / 2)) & (stats[:, cv2.CC_STAT_AREA] < THICKEST_RULE * widths)
     is_rule[0] = False
-    found: NDArray[np.bool_] = is_rule[labels]
+    found: NDArray[np.bool_] = is_rule.take(labels.astype(np.intp))
     return found

@@ -66,7 +66,7 @@ class Decoder:
             raise InputError(f"is too large: over {self._max_mb} MB (SLATEWISE_MAX_FILE_MB)")
         try:
             with files.open_file(file.uri) as stream:
-                sha256 = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+                sha256 = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
         except OSError as error:
             raise InputError(f"cannot be read: {error.strerror}") from None
         return Document(file.uri, sha256, self._process.call(decoding.count_pages, file.uri, self._limits))

@@ -38,7 +38,7 @@ class PdfFile:
             shown = [each for each in page.get_objects() if not _is_hidden_text(each)]
             for each in shown:
                 if each.type == raw.FPDF_PAGEOBJ_IMAGE:
-                    check_pixels(*each.get_px_size(), self._max_pixels)
+                    check_pixels(each.get_px_size(), self._max_pixels)
             scan = shown[0] if len(shown) == 1 and _fills(shown[0], page) else None
             if scan and (jpeg := self._plain_jpeg(index, page, scan)):
                 # A viewer ignores the JPEG's own orientation tag, and obeys the page's.
@@ -58,7 +58,7 @@ class PdfFile:
         if raw.FPDFPageObj_HasTransparency(scan) or not self._is_plain(index):
             return None
         jpeg = Image.open(io.BytesIO(scan.get_data()), formats=["JPEG"])
-        check_pixels(*jpeg.size, self._max_pixels)
+        check_pixels(jpeg.size, self._max_pixels)
         return jpeg if jpeg.mode in ("L", "RGB") else None
 
     def _is_plain(self, index: int) -> bool:

@@ -133,11 +133,7 @@ class Report:
     def _write_class(self, class_id: str, name: str, students: Sequence[Student]) -> HeatRow:
         link = self._link("classes", class_id)
         rows = [
-            HeatRow(
-                _label(each),
-                self._link("students", each.student_id),
-                cells_of(self._mastery[each.student_id]),
-            )
+            HeatRow(_label(each), self._link("students", each.student_id), cells_of(self._mastery[each.student_id]))
             for each in students
         ]
         whole = HeatRow(name, link, cells_of(m for each in students for m in self._mastery[each.student_id]))

@@ -149,10 +149,7 @@ def _list_s3(uri: str) -> Iterator[File]:
         found = [system.get_file_info(path)]
         base = posixpath.dirname(path)
         if not found[0].is_file:
-            found, base = (
-                system.get_file_info(fs.FileSelector(path, recursive=True, allow_not_found=True)),
-                path,
-            )
+            found, base = (system.get_file_info(fs.FileSelector(path, recursive=True, allow_not_found=True)), path)
     for each in found:
         if each.is_file:
             yield File(S3 + each.path, each.path[len(base) + 1 :], each.size, f"{each.size}:{each.mtime_ns}")

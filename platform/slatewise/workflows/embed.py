@@ -19,10 +19,7 @@ from slatewise.storage.publication import Publication
 from slatewise.workflows.running import Job, Runner, run_here
 from slatewise.workflows.summary import Progress, Summary, no_progress
 
-PAGES_PER_BATCH = (
-    8,
-    64,
-)  # Least and most: small enough to share out a small job, large enough to fill a GPU.
+PAGES_PER_BATCH = (8, 64)  # Least and most: small enough to share out a small job, large enough to fill a GPU.
 
 Content = tuple[str, int]  # A file's hash and a page number: pages with the same are embedded once.
 Pages = list[tuple[Document, int]]

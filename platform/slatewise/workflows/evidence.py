@@ -67,10 +67,7 @@ def unmarked(store: Store, items: Mapping[str, Item], answers: Sequence[Answer],
             before = _as_answer(stored)
             answer = _with_what_is_known(answer, before)
             versions = item.version, model_version(item.kind, settings)
-            if _content(answer) == _content(before) and versions == (
-                stored.item_version,
-                stored.model_version,
-            ):
+            if _content(answer) == _content(before) and versions == (stored.item_version, stored.model_version):
                 continue
         work.append((item, answer))
     return work
@@ -117,10 +114,4 @@ def _with_what_is_known(answer: Answer, before: Answer) -> Answer:
 
 
 def _content(answer: Answer) -> tuple[object, ...]:
-    return (
-        answer.typed,
-        answer.scan and answer.scan.sha256,
-        answer.reading,
-        answer.teacher_score,
-        answer.answered_at,
-    )
+    return (answer.typed, answer.scan and answer.scan.sha256, answer.reading, answer.teacher_score, answer.answered_at)

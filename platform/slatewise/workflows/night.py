@@ -80,12 +80,7 @@ def _plan(drop: Drop, store: Store, settings: Settings, summary: NightSummary) -
 
 
 def _mark(
-    work: list[Work],
-    store: Store,
-    settings: Settings,
-    summary: NightSummary,
-    runner: Runner,
-    progress: Progress,
+    work: list[Work], store: Store, settings: Settings, summary: NightSummary, runner: Runner, progress: Progress
 ) -> list[Rejection]:
     """Returns the answers whose scans turned out to be unreadable, in the drop's order."""
     if not work:
