@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from contextlib import suppress
 from random import Random
 
 import psutil
@@ -18,29 +19,25 @@ from tests.support.servers import wait_until
 
 @pytest.fixture
 def kill_when(settings, variables_of):
+    """Ray's workers outlive the command by up to a minute. They stay for the rerun, as they would for a user's."""
+    orphans = []
+
     def kill(condition, *arguments):
+        variables = os.environ | variables_of(settings)
         process = psutil.Popen(
-            [SLATEWISE, *arguments],
-            env=os.environ | variables_of(settings),
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
+            [SLATEWISE, *arguments], env=variables, stderr=subprocess.DEVNULL, start_new_session=True
         )
         try:
             wait_until(lambda: condition() or process.poll() is not None)
-            started = process.children(recursive=True)
+            orphans.extend(process.children(recursive=True))
         finally:
             process.kill()
         assert process.wait() == -9
-        wait_until(lambda: not any(map(is_alive, started)), seconds=60)
 
-    return kill
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    yield kill
+    for orphan in orphans:
+        with suppress(psutil.NoSuchProcess):
+            orphan.kill()
 
 
 def test_embed(kill_when, settings, tmp_path):

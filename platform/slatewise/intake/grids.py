@@ -20,7 +20,7 @@ MAX_UNPACKED_BYTES = 2 << 30
 
 # No database or page can hold these. Word writes a vertical tab for a line break.
 _CONTROLS = {code: None for code in [*range(32), 0xFEFF, *range(0xD800, 0xE000)] if chr(code) not in "\t\n"}
-_CONTROLS_MAPPED: dict[int, str | None] = {**_CONTROLS, 0x0B: "\n", 0x0C: "\n", 0x0D: "\n"}
+_CONTROLS_MAPPED: dict[int, str | None] = {**_CONTROLS, 0x0B: "\n", 0x0C: "\n", 0x0D: "\n", 0xA0: " "}
 
 
 @dataclass(frozen=True, slots=True)
