@@ -23,7 +23,7 @@ class Labelled:
 
 def sails(folder: Path, learners: bool) -> list[Labelled]:
     """Learners' answers, or native speakers'. `correct` is the core_event label."""
-    items = {row["item_id"]: row for row in _rows(folder / "items.jsonl")}
+    items = {row["item_id"]: row for row in read_rows(folder / "items.jsonl")}
     return [
         Labelled(
             f"{row['group']}-{row['participant']}",
@@ -34,7 +34,7 @@ def sails(folder: Path, learners: bool) -> list[Labelled]:
             row["response"],
             bool(row["labels"]["core_event"]),
         )
-        for row in _rows(folder / "responses.jsonl")
+        for row in read_rows(folder / "responses.jsonl")
         if (row["group"] == "NNS") == learners
     ]
 
@@ -42,13 +42,14 @@ def sails(folder: Path, learners: bool) -> list[Labelled]:
 def scientsbank(folder: Path, split: str) -> list[Labelled]:
     return [
         _open(row, row["reference_answers"][0]["text"], row["label_3way"] == "correct")
-        for row in _rows(folder / f"scientsbank_{split}.jsonl.gz")
+        for row in read_rows(folder / f"scientsbank_{split}.jsonl.gz")
     ]
 
 
 def saf(folder: Path, split: str) -> list[Labelled]:
     return [
-        _open(row, row["reference_answer"], row["label"] == "Correct") for row in _rows(folder / f"{split}.jsonl.gz")
+        _open(row, row["reference_answer"], row["label"] == "Correct")
+        for row in read_rows(folder / f"{split}.jsonl.gz")
     ]
 
 
@@ -58,12 +59,12 @@ def write_drop(answers: Sequence[Labelled], folder: Path) -> Path:
     items = {each.item_id: each for each in answers}.values()
     for picture in {each.picture for each in items if each.picture}:
         shutil.copyfile(picture, folder / picture.name)
-    _write(
+    write_table(
         folder / "items.csv",
         ["item_id", "question", "reference_answer", "image"],
         ([each.item_id, each.question, each.reference, each.picture.name if each.picture else ""] for each in items),
     )
-    _write(
+    write_table(
         folder / "answers.csv",
         ["student_id", "item_id", "answer", "attempt"],
         ([each.student_id, each.item_id, each.answer, position] for position, each in enumerate(answers)),
@@ -75,11 +76,11 @@ def _open(row: dict[str, Any], reference: str, correct: bool) -> Labelled:
     return Labelled(row["id"], row["question_id"], row["question"], reference, None, row["answer"], correct)
 
 
-def _rows(path: Path) -> list[dict[str, Any]]:
+def read_rows(path: Path) -> list[dict[str, Any]]:
     with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
         return [json.loads(line) for line in file]
 
 
-def _write(path: Path, header: list[str], rows: Iterable[list[Any]]) -> None:
+def write_table(path: Path, header: list[str], rows: Iterable[list[Any]]) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([header, *rows])

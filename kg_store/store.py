@@ -55,6 +55,9 @@ class Store:
         found = sorted((row.student_id, row.name) for row in self._rows(schema.students, "student_id", student_ids))
         return [Student(student_id, name, tuple(sorted(classes[student_id]))) for student_id, name in found]
 
+    def class_members(self, class_id: str) -> list[str]:
+        return sorted(row.student_id for row in self._rows(schema.enrolments, "class_id", [class_id]))
+
     def save_items(self, items: Iterable[StoredItem]) -> None:
         rows = [self._row(item) for item in sorted(items, key=lambda item: (item.item_id, item.version))]
         with self.database.writing() as connection:

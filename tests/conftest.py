@@ -8,8 +8,8 @@ from hypothesis import settings as hypothesis_settings
 
 from kg_store import Store
 from slatewise.config import Settings
+from slatewise.models.towers import tiny
 from tests.support import servers
-from tests.support.towers import write_tiny_towers
 
 # No test may reach the developer's own store, cluster or cloud account.
 for variable in [name for name in os.environ if name.startswith(("SLATEWISE_", "RAY_", "AWS_"))]:
@@ -29,8 +29,8 @@ def home(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def tiny_towers(tmp_path_factory):
-    return write_tiny_towers(tmp_path_factory.mktemp("towers"))
+def tiny_towers(home):
+    return tiny.tiny_towers(home / "tiny")
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from slatewise.hardware import Device, Hardware, Precision, Runtime, choose_hardware, has_gpu
 
+PRETRAINED = "pretrained"  # In place of a bundle: the towers alone.
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
@@ -16,6 +18,7 @@ class Settings(BaseSettings):
     )
 
     home: Path = Path("~/.slatewise")
+    storage: str | None = None
     database_url: str | None = Field(default=None, repr=False)
     tenant: str = Field(default="default", min_length=1, max_length=200)
     ray_address: str | None = None
@@ -29,6 +32,7 @@ class Settings(BaseSettings):
     image_model: str = "google/siglip-base-patch16-224@7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
     sentence_model: str = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
     entailment_model: str = "cross-encoder/nli-deberta-v3-small@fa2804872c3b4bd748f38c0185cc85775361e735"
+    embedding_bundle: str | None = None
 
     max_file_mb: PositiveInt = 1024
     max_megapixels: PositiveInt = 150
@@ -39,6 +43,11 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
+
+    @field_validator("storage")
+    @classmethod
+    def _absolute_if_local(cls, uri: str | None) -> str | None:
+        return uri and (uri.rstrip("/") if uri.startswith("s3://") else str(Path(uri).expanduser().absolute()))
 
     @field_validator("image_model", "sentence_model", "entailment_model")
     @classmethod
@@ -57,6 +66,15 @@ class Settings(BaseSettings):
     @property
     def compiled_folder(self) -> Path:
         return self.home / "compiled"
+
+    @property
+    def tiny_folder(self) -> Path:
+        return self.home / "tiny"
+
+    def tenant_folder(self, *names: str) -> str:
+        """Where this tenant's bundles, cached features and training runs are kept."""
+        root = self.storage or str(self.home)
+        return "/".join([root, "tenants", quote(self.tenant, safe="").replace(".", "%2E"), *names])
 
     @property
     def store_url(self) -> str:

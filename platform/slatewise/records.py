@@ -9,6 +9,7 @@ from typing import Literal
 Kind = Literal["picture", "open"]
 Status = Literal["ok", "blank", "review"]
 Verdict = Literal["correct", "partial", "incorrect"]
+Split = Literal["train", "validation", "test"]
 
 
 class InputError(ValueError):
@@ -37,6 +38,25 @@ class Document:
     uri: str
     sha256: str
     pages: int
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """An image to learn from, the texts that describe it and its concepts. The first concept is its topic."""
+
+    image: Document
+    texts: tuple[str, ...]
+    concepts: tuple[str, ...]
+    split: Split = "train"
+
+
+@dataclass(frozen=True, slots=True)
+class Tag:
+    """`probability` is that of the page being about this concept or one below it."""
+
+    concept_id: str
+    name: str
+    probability: float
 
 
 @dataclass(frozen=True, slots=True)

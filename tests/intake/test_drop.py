@@ -61,7 +61,7 @@ def test_an_image_cannot_lie_outside_the_drop(tmp_path):
     ]
     drop = read(tmp_path / "drop", answers=answers)
     assert not drop.answers
-    assert all(each.reason.endswith("is not in the drop") for each in drop.rejected)
+    assert all(each.reason.endswith("is not in the folder") for each in drop.rejected)
 
 
 def test_a_scan_that_no_row_names_is_reported(tmp_path):

@@ -13,7 +13,7 @@ def outputs(settings, runtime, precision, indices=range(5)):
     towers = Towers(settings, Hardware("cpu", runtime, precision, 1))
     texts = [TEXTS[index] for index in indices]
     return [
-        towers.image([np.asarray(picture(index, (32, 32))) for index in indices]),
+        *towers.image([np.asarray(picture(index, (32, 32))) for index in indices]),
         towers.caption(texts),
         towers.sentence(texts),
         towers.entailment.logits([(text, "it is wet") for text in texts]),

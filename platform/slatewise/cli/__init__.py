@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from slatewise.cli import graph, jobs
+from slatewise.cli import graph, jobs, material, training
 
 app = typer.Typer(
     name="slatewise",
@@ -17,6 +17,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(jobs.app)
+app.add_typer(material.app)
+app.add_typer(training.app)
+app.add_typer(training.models, name="models")
 app.add_typer(graph.app, name="graph")
 
 

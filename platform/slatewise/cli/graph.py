@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from slatewise.cli.jobs import Tenant, settings_from
+from slatewise.cli.options import AsJson, Tenant, settings_from
 from slatewise.cli.terminal import errors_explained
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def import_(
 
 @app.command(epilog="Example: slatewise graph stats --json")
 def stats(
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
     version: Annotated[int | None, typer.Option(help="Default: the newest.")] = None,
     tenant: Tenant = None,
 ) -> None:

@@ -1,10 +1,11 @@
 """The batch commands: run, embed and demo."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from slatewise.cli.options import Address, EmbeddingBundle, Tenant, settings_from
 from slatewise.cli.terminal import SOME_REJECTED, errors_explained, progress_shown
 
 if TYPE_CHECKING:
@@ -14,15 +15,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Out = Annotated[str, typer.Option(help="The folder to write to, local or s3://.")]
-Tenant = Annotated[str | None, typer.Option(help="Whose data this is. Default: SLATEWISE_TENANT, or 'default'.")]
-Address = Annotated[str | None, typer.Option(help="A Ray cluster to join. Default: RAY_ADDRESS, or a private one.")]
-
-
-def settings_from(**options: Any) -> "Settings":
-    """An option that was given wins over the environment."""
-    from slatewise.config import Settings
-
-    return Settings(**{name: value for name, value in options.items() if value is not None})
 
 
 @app.command(epilog="Example: slatewise run drops/monday --out reports/monday")
@@ -44,6 +36,8 @@ def embed(
     keep_missing: Annotated[
         bool, typer.Option("--keep-missing", help="Keep the vectors of files that have left the source.")
     ] = False,
+    bundle: EmbeddingBundle = None,
+    tenant: Tenant = None,
     address: Address = None,
 ) -> None:
     """Embed every page to OUT/embeddings/*.parquet, skipping those already there."""
@@ -51,7 +45,7 @@ def embed(
     from slatewise.workflows.embed import embed_corpus
 
     with errors_explained(), progress_shown() as progress:
-        settings = settings_from(ray_address=address)
+        settings = settings_from(tenant=tenant, ray_address=address, embedding_bundle=bundle)
         summary = embed_corpus(source, out, settings, keep_missing=keep_missing, runner=run_on_ray, progress=progress)
     if summary.removed:
         typer.echo(f"Removed {summary.removed:,} pages that are no longer in the source.")

@@ -1,7 +1,7 @@
-"""Progress, error messages and exit codes."""
+"""Progress, tables, error messages and exit codes."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NoReturn
 
@@ -46,12 +46,21 @@ def progress_shown() -> Iterator[Callable[[str, int, int | None], None]]:
             if stage != current:
                 bar.remove_task(task)
                 task, current, logged_at = bar.add_task(stage, total=total), stage, 0.0
+            is_news = done != bar.tasks[0].completed or not logged_at
             bar.update(task, completed=done)
-            if bar.disable and (time.time() - logged_at > LOG_EVERY_SECONDS or done == total):
+            if bar.disable and is_news and (time.time() - logged_at > LOG_EVERY_SECONDS or done == total):
                 typer.echo(f"{stage}: {done:,} of {total:,}" if total else stage, err=True)
                 logged_at = time.time()
 
         yield show
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Nothing is cut or wrapped, so that an identifier or a path can be copied."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    for row in (header, *rows):
+        line = "  ".join(map(str.ljust, row, widths)).rstrip()
+        typer.echo("".join(each if each.isprintable() else " " for each in line))
 
 
 def _fail(message: str, code: int) -> NoReturn:

@@ -29,9 +29,16 @@ class Plan:
     readers: int = 0  # Workers that only decode, to keep GPUs fed.
 
 
+def cluster_device(resources: dict[str, float], settings: Settings) -> Device:
+    """A cluster that was joined may have no GPU until one is asked for."""
+    if settings.device == "cuda" and not resources.get("GPU") and not cluster_address(settings):
+        raise SetupError("SLATEWISE_DEVICE is cuda, but this machine has no GPU")
+    return settings.device or ("cuda" if resources.get("GPU") else "cpu")
+
+
 def plan_for(resources: dict[str, float], settings: Settings, batches: int, gigabytes_each: float) -> Plan:
     cpus, gpus = int(resources.get("CPU", 0)), int(resources.get("GPU", 0))
-    if settings.device == "cuda" or (gpus and settings.device is None):
+    if cluster_device(resources, settings) == "cuda":
         return Plan("cuda", max(1, min(gpus, batches)), 1, readers=max(1, min(cpus, batches)))
     # Several small workers beat one large one, as far as memory allows.
     fit = int(resources.get("memory", 0) * MEMORY_FOR_WORKERS / (gigabytes_each * 2**30))
@@ -44,15 +51,13 @@ def run_on_ray(job: Job[Any, Any, Any], batches: Sequence[Any], settings: Settin
     with ray_session(settings):
         import ray
 
-        if settings.device == "cuda" and not ray.cluster_resources().get("GPU") and not cluster_address(settings):
-            raise SetupError("SLATEWISE_DEVICE is cuda, but this machine has no GPU")
         plan = plan_for(ray.cluster_resources(), settings, len(batches), job.gigabytes)
         results = _pipeline(job, batches, settings, plan).iter_batches(batch_size=None, prefetch_batches=0)
         try:
             for block in results:
                 yield from map(pickle.loads, block["batch"])
         except ray.exceptions.RayError as error:
-            raise _explained(error) from error
+            raise explained(error) from error
 
 
 class _Stage:
@@ -84,9 +89,7 @@ def _pipeline(job: Job[Any, Any, Any], batches: Sequence[Any], settings: Setting
 
     # Ray 2.61 has no other way to bound retries.
     warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
-    context = ray.data.DataContext.get_current()
-    context.enable_progress_bars = context.print_on_execution_start = False
-    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    quiet_ray_data()
     rows = [{"batch": pickle.dumps(batch)} for batch in batches]
     dataset = ray.data.from_items(rows, override_num_blocks=ceil(len(rows) / ceil(len(rows) / MAX_BLOCKS)))
     if not plan.readers:
@@ -96,7 +99,15 @@ def _pipeline(job: Job[Any, Any, Any], batches: Sequence[Any], settings: Setting
     return stage(decoded, "infer", plan.workers, num_cpus=0, num_gpus=int(plan.device == "cuda"))
 
 
-def _explained(error: BaseException) -> Exception:
+def quiet_ray_data() -> None:
+    import ray.data
+
+    context = ray.data.DataContext.get_current()
+    context.enable_progress_bars = context.print_on_execution_start = False
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+
+
+def explained(error: BaseException) -> Exception:
     cause: BaseException | None = error
     while cause is not None:
         if type(cause) in (InputError, SetupError):

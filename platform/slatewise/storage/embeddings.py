@@ -3,7 +3,7 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from sys import intern
 
@@ -16,6 +16,7 @@ from slatewise.records import InputError
 from slatewise.storage import files
 
 PART_NAME = re.compile(r"part-(\d+)\.parquet")
+INDEX = "index.faiss"  # Beside the folder. It can always be made again from the parts.
 ROWS_PER_PART = 4096
 FLUSH_SECONDS = 2.0
 
@@ -115,7 +116,9 @@ class EmbeddingFolder:
         self._to_rewrite.discard(part)
         if rows:
             self._sizes[part] = len(rows)
-            files.write_bytes(uri, _to_parquet([rows[key] for key in sorted(rows)]))
+            pages, vectors = zip(*(rows[key] for key in sorted(rows)), strict=True)
+            columns = {name: [getattr(page, name) for page in pages] for name in COLUMNS}
+            files.write_bytes(uri, to_parquet(columns, vectors))
         else:
             del self._sizes[part]
             files.delete(uri)
@@ -125,7 +128,7 @@ class EmbeddingFolder:
             table = self._read(part, None)
         except FileNotFoundError:
             return []
-        vectors = table["embedding"].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
+        vectors = table["embedding"].to_numpy()
         return list(zip(_pages(table), vectors, strict=True))
 
     def _read(self, part: int, columns: list[str] | None) -> pa.Table:
@@ -146,11 +149,10 @@ def _pages(table: pa.Table) -> list[EmbeddedPage]:
     return [EmbeddedPage(*row[:-1], intern(row[-1])) for row in zip(*columns, strict=True)]  # type: ignore[call-arg]
 
 
-def _to_parquet(rows: Sequence[tuple[EmbeddedPage, Vector]]) -> bytes:
-    vectors = np.stack([vector for _, vector in rows])
-    table = pa.table({name: [getattr(page, name) for page, _ in rows] for name in COLUMNS})
-    table = table.add_column(2, "embedding", pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1]))
+def to_parquet(columns: Mapping[str, Sequence[object]], vectors: Sequence[Vector]) -> bytes:
+    """`embedding` comes third. Its type names no width, so files stay readable together while a model changes."""
+    table = pa.table(columns).add_column(2, "embedding", pa.array(vectors, pa.list_(pa.float32())))
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, use_dictionary=["pages", "model"])
+    pq.write_table(table, sink, use_dictionary=["model"])
     data: bytes = sink.getvalue().to_pybytes()
     return data

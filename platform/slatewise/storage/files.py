@@ -96,6 +96,14 @@ def delete(uri: str) -> None:
         system.delete_file(path)
 
 
+def filesystem_of(uri: str) -> tuple[fs.FileSystem, str]:
+    """For libraries that take a pyarrow filesystem and a path in it."""
+    if not uri.startswith(S3):
+        return fs.LocalFileSystem(), uri
+    with _s3(uri) as found:
+        return found
+
+
 @contextmanager
 def sole_writer(uri: str) -> Iterator[None]:
     """Claim an output folder, and fail now if it cannot be written. S3 has no such lock."""

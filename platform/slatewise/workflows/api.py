@@ -1,6 +1,7 @@
 """The Python API: the same predictors and workflows as the jobs, in this process and without Ray."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from typing import Any, Self
@@ -13,23 +14,29 @@ from slatewise.hardware import Hardware, usable_cores
 from slatewise.intake.answers import check_answer
 from slatewise.intake.items import check_item
 from slatewise.intake.pages import Decoder
-from slatewise.models.embedding.predictor import EmbeddingPredictor
+from slatewise.models.embedding.predictor import EmbeddingModel, EmbeddingPredictor
 from slatewise.models.towers import Towers
-from slatewise.models.towers.image import tower_view
 from slatewise.models.towers.runtime import Floats
-from slatewise.records import Answer, Assessment, Document, InputError, Item, Rejection
+from slatewise.models.training.config import Preset
+from slatewise.records import Answer, Assessment, Document, InputError, Item, Rejection, Split, Tag
 from slatewise.storage import files
 from slatewise.workflows.assess import Assess, ReadScans
+from slatewise.workflows.corpus import Cluster, Corpus, Hit
 from slatewise.workflows.embed import EmbedSummary, embed_corpus
 from slatewise.workflows.graph import import_graph
+from slatewise.workflows.material import Heat, Material, Student
 from slatewise.workflows.night import NightSummary, run_night
+from slatewise.workflows.summary import Progress, no_progress
+from slatewise.workflows.training import promotion
+from slatewise.workflows.training.train import Trained, Training
 
 
 class Slatewise:
     """Keyword arguments are `Settings`. Models load on first use and stay loaded. For one thread at a time."""
 
-    def __init__(self, **settings: Any) -> None:
-        self.settings = Settings(**settings)
+    def __init__(self, *, progress: Progress = no_progress, **settings: Any) -> None:
+        self.settings, self._progress = Settings(**settings), progress
+        self._last_corpus: tuple[object, Corpus] | None = None
         self._decoder = Decoder(self.settings)
         self._read_scans = ReadScans(self.settings, usable_cores())
 
@@ -69,7 +76,7 @@ class Slatewise:
 
     def embed_file(self, location: files.Location) -> Floats:
         """Unit vectors [pages, width] for an image or a PDF."""
-        document, view = self._open(location), tower_view(self.settings.image_model)
+        document, view = self._open(location), self._embedder.model.view
         pages = (self._decoder.page(document, page, view) for page in range(1, document.pages + 1))
         return np.concatenate([self._embedder.embed_pages([page]) for page in pages])
 
@@ -80,13 +87,77 @@ class Slatewise:
             raise InputError("there are no texts to embed")
         return self._embedder.embed_texts(texts)
 
+    @property
+    def embedding_version(self) -> str:
+        """Vectors can be compared only if this was the same for both."""
+        return self._embedder.model.version
+
+    def personalise(self, location: files.Location, students: Sequence[Student]) -> Floats:
+        """Unit vectors [pages, students, width]. A student is an identifier, or mastery by concept."""
+        _require_list(students=students)
+        if not students:
+            raise InputError("there are no students to personalise for")
+        document = self._open(location)
+        pages = [(document, page) for page in range(1, document.pages + 1)]
+        return np.stack(list(self._material.personalise(pages, students)))
+
+    def heatmap(self, location: files.Location, student: Student, *, page: int = 1) -> Heat:
+        return self._material.heat(self._open(location), page, student)
+
+    def tags(self, location: files.Location, *, top: int = 5) -> list[list[Tag]]:
+        """For each page, the concepts that it is most likely to be about."""
+        return self._material.tags(self._open(location), top)
+
+    def search(
+        self,
+        corpus: files.Location,
+        text: str | None = None,
+        *,
+        image: files.Location | None = None,
+        page: int = 1,
+        student: Student | None = None,
+        top: int = 10,
+    ) -> list[Hit]:
+        """The pages in the output of `embed` that are nearest to a text, or to a page of an image or PDF."""
+        if image and text is None:
+            return self._corpus(corpus).search_by_page(self._open(image), page, top, student)
+        if image or not (text and text.strip()):
+            raise InputError("give either a text or an image to search for")
+        return self._corpus(corpus).search_by_text(text, top, student)
+
+    def clusters(self, corpus: files.Location, *, count: int | None = None) -> list[Cluster]:
+        return self._corpus(corpus).clusters(count)
+
+    def train(
+        self, model: str, data: files.Location, *, preset: Preset = "default", config: Mapping[str, object] = {}
+    ) -> Trained:
+        """What `slatewise train` does. `config` changes settings by dotted name, as in `{"loop.epochs": 5}`."""
+        overrides = [f"{name}={value}" for name, value in config.items()]
+        return Training(model, data, self.settings, preset, overrides, progress=self._progress).run()
+
+    def evaluate(
+        self, model: str, data: files.Location, *, bundles: Sequence[str] = (), split: Split | None = None
+    ) -> dict[str, dict[str, float]]:
+        """What `slatewise evaluate` does: figures by name, for each baseline and bundle."""
+        _require_list(bundles=bundles)
+        return promotion.evaluate(model, data, self.settings, bundles, split, progress=self._progress)[1]
+
+    def promote(self, bundle: str, *, data: files.Location | None = None) -> None:
+        promotion.promote(bundle, self.settings, data, progress=self._progress)
+        self._forget_models()
+
+    def rollback(self, model: str) -> None:
+        promotion.rollback(model, self.settings)
+        self._forget_models()
+
     def run(self, drop: files.Location, out: files.Location) -> NightSummary:
         """What `slatewise run` does."""
-        return run_night(drop, out, self.settings)
+        return run_night(drop, out, self.settings, progress=self._progress)
 
     def embed(self, source: files.Location, out: files.Location, *, keep_missing: bool = False) -> EmbedSummary:
         """What `slatewise embed` does."""
-        return embed_corpus(source, out, self.settings, keep_missing=keep_missing)
+        settings = self._embedder.model.pinned(self.settings)
+        return embed_corpus(source, out, settings, keep_missing=keep_missing, progress=self._progress)
 
     def import_graph(self, *tables: files.Location, replace: bool = False) -> ConceptGraph:
         """What `slatewise graph import` does."""
@@ -97,6 +168,11 @@ class Slatewise:
 
     def mastery(self, student_id: str) -> list[Mastery]:
         return self.store.mastery([student_id])
+
+    def class_members(self, class_id: str) -> list[str]:
+        if not (members := self.store.class_members(class_id)):
+            raise InputError(f"there is no class {class_id[:100]!r}: classes come from a drop's roster")
+        return members
 
     @cached_property
     def store(self) -> Store:
@@ -116,7 +192,25 @@ class Slatewise:
 
     @cached_property
     def _embedder(self) -> EmbeddingPredictor:
-        return EmbeddingPredictor(self._towers)
+        return EmbeddingPredictor(EmbeddingModel.in_use(self.settings), self._towers)
+
+    @cached_property
+    def _material(self) -> Material:
+        return Material(self._embedder, self.store, self._decoder, self.settings, self._progress)
+
+    def _corpus(self, location: files.Location) -> Corpus:
+        """It stays open for as long as its files and the model stay the same."""
+        uri = files.to_uri(location)
+        state = uri, self._material, files.list_files(files.join(uri, "embeddings"))
+        if not self._last_corpus or self._last_corpus[0] != state:
+            self._last_corpus = state, Corpus(uri, self._material, self._decoder)
+        if left_out := self._last_corpus[1].left_out:
+            warnings.warn(f"{left_out:,} pages that another model embedded are left out", stacklevel=3)
+        return self._last_corpus[1]
+
+    def _forget_models(self) -> None:
+        for name in ("_embedder", "_material"):
+            vars(self).pop(name, None)
 
     def _answer(self, attempt: str, given: str | PathLike[str]) -> Answer:
         typed, scan = (given, None) if isinstance(given, str) else ("", self._open(given))
@@ -134,5 +228,5 @@ class Slatewise:
 
 def _require_list(**arguments: Sequence[object]) -> None:
     for name, value in arguments.items():
-        if isinstance(value, str):
-            raise TypeError(f"{name} must be a list, not one string")
+        if isinstance(value, str | Mapping):
+            raise TypeError(f"{name} must be a list, not one {type(value).__name__}")

@@ -9,12 +9,12 @@ from slatewise.config import Settings
 from slatewise.hardware import Hardware
 from slatewise.intake.decoding import Pixels
 from slatewise.intake.pages import Decoder, may_be_pages, with_decoders
-from slatewise.models.embedding.predictor import EmbeddingPredictor, embedding_version
+from slatewise.models.embedding.predictor import EmbeddingModel, EmbeddingPredictor
 from slatewise.models.towers import Towers
-from slatewise.models.towers.image import tower_view
+from slatewise.models.towers.weights import weights_folder
 from slatewise.records import Document, InputError, Rejection
 from slatewise.storage import files
-from slatewise.storage.embeddings import EmbeddedPage, EmbeddingFolder, Vector
+from slatewise.storage.embeddings import INDEX, EmbeddedPage, EmbeddingFolder, Vector
 from slatewise.storage.publication import Publication
 from slatewise.workflows.running import Job, Runner, run_here
 from slatewise.workflows.summary import Progress, Summary, no_progress
@@ -38,7 +38,7 @@ class EmbedSummary(Summary):
 class DecodePages:
     def __init__(self, settings: Settings, threads: int) -> None:
         self._decoder = Decoder(settings)
-        self._view = tower_view(settings.image_model)
+        self._view = EmbeddingModel.in_use(settings).view
 
     def __call__(self, pages: Pages) -> dict[Content, Pixels | InputError]:
         decoded: dict[Content, Pixels | InputError] = {}
@@ -52,7 +52,7 @@ class DecodePages:
 
 class EmbedPages:
     def __init__(self, settings: Settings, hardware: Hardware) -> None:
-        self._predictor = EmbeddingPredictor(Towers(settings, hardware))
+        self._predictor = EmbeddingPredictor(EmbeddingModel.in_use(settings), Towers(settings, hardware))
 
     def __call__(self, decoded: dict[Content, Pixels | InputError]) -> dict[Content, Vector | InputError]:
         pages = {key: each for key, each in decoded.items() if not isinstance(each, InputError)}
@@ -86,6 +86,7 @@ def embed_corpus(
         run = _Run(EmbeddingFolder(files.join(out, "embeddings")), settings, summary, progress)
         names = {file.name for file in found}
         held = {path for path, _ in run.folder.pages}
+        contents = {(page.sha256, page.page) for page in run.folder.pages.values()}
         if publication.previous.get("source", source) != source and not keep_missing and held - names:
             raise InputError(
                 f"{out} holds pages from {publication.previous['source']} that {source} lacks: "
@@ -99,6 +100,8 @@ def embed_corpus(
             summary.removed = run.folder.remove(
                 lambda page: not run.is_current(page) and (page.path in names or not keep_missing)
             )
+            if not contents <= {(page.sha256, page.page) for page in run.folder.pages.values()}:
+                files.delete(files.join(out, INDEX))  # So that no vector outlives its page.
             for name in run.folder.part_names:
                 publication.keep(f"embeddings/{name}")
         rejections = [rejection for _, rejection in sorted(run.rejections.items())]
@@ -108,8 +111,10 @@ def embed_corpus(
 
 class _Run:
     def __init__(self, folder: EmbeddingFolder, settings: Settings, summary: EmbedSummary, progress: Progress) -> None:
-        self.folder, self._settings, self._summary, self._progress = folder, settings, summary, progress
-        self._model = summary.model_version = embedding_version(settings)
+        model = EmbeddingModel.in_use(settings)
+        self.folder, self._settings, self._summary, self._progress = folder, model.pinned(settings), summary, progress
+        self._tower = model.towers.image
+        self._model = summary.model_version = model.version
         self.rejections: dict[tuple[str, int], Rejection] = {}
         self._documents: dict[str, Document] = {}
         self._missing: dict[Content, list[EmbeddedPage]] = defaultdict(list)
@@ -138,7 +143,7 @@ class _Run:
         if not pages:
             return
         self._progress("Loading the model", 0, None)
-        tower_view(self._settings.image_model)  # Fetches the weights once, before any worker wants them.
+        weights_folder(self._tower)  # Fetches the weights once, before any worker wants them.
         size = min(max(len(pages) // 256, PAGES_PER_BATCH[0]), PAGES_PER_BATCH[1])
         batches = [pages[start : start + size] for start in range(0, len(pages), size)]
         try:

@@ -45,5 +45,5 @@ class DiagnosisPredictor:
         if picture is None:
             raise InputError("an item of kind 'picture' needs an image")
         pixels = self._decoder.page(picture, 1, tower_view(self._towers.settings.image_model))
-        vector: Floats = self._towers.image([pixels])[0]
+        vector: Floats = self._towers.image([pixels]).pooled[0]
         return vector

@@ -1,1 +1,1 @@
-"""Pages and text as vectors in one space."""
+"""Pages and text as vectors in one space, shaped by the concept graph and by what a student knows."""

@@ -1,12 +1,15 @@
-"""The towers as torch modules with plain tensor inputs and one output, which both runtimes can take."""
+"""The towers as torch modules with plain tensors in and out, which both runtimes can take."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import adaptive_avg_pool2d, linear, normalize, one_hot
 from transformers import AutoModel, AutoModelForSequenceClassification, SiglipTextModel, SiglipVisionModel
 from transformers.utils import logging
+
+from slatewise.records import SetupError
 
 logging.set_verbosity_error()  # Loading one half of SigLIP lists every weight of the other as unused.
 logging.disable_progress_bar()
@@ -15,17 +18,57 @@ EXAMPLE_IDS = torch.arange(1, 25).reshape(2, 12)
 
 
 class ImageNetwork(nn.Module):
-    """uint8 pixels [batch, side, side, 3] to unit vectors [batch, width]."""
+    """uint8 pixels [batch, side, side, 3] to what `image.PageFeatures` holds, for `grid` x `grid` regions."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, grid: int) -> None:
         super().__init__()
         self.model = SiglipVisionModel.from_pretrained(folder, dtype=torch.float32)
-        side = self.model.config.image_size
-        self.example = (torch.zeros(2, side, side, 3, dtype=torch.uint8),)
+        config = self.model.config
+        self.example = (torch.zeros(2, config.image_size, config.image_size, 3, dtype=torch.uint8),)
+        cell = torch.arange(config.image_size // config.patch_size)
+        cell = cell * min(grid, len(cell)) // len(cell)
+        inside = one_hot((cell[:, None] * (cell[-1] + 1) + cell).flatten()).T  # [regions, patches]
+        self.outside: Tensor
+        self.register_buffer("outside", (inside - 1) * 1e4, persistent=False)
 
-    def forward(self, pixels: Tensor) -> Tensor:
-        scaled = pixels.permute(0, 3, 1, 2).float() / 127.5 - 1
-        return normalize(self.model(pixel_values=scaled).pooler_output.float(), dim=-1)
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Raw patch tokens are not aligned with text, so each region goes alone through the pooling head."""
+        output = self.model(pixel_values=pixels.permute(0, 3, 1, 2).float() / 127.5 - 1)
+        head = self.model.head
+        weights, biases = head.attention.in_proj_weight.chunk(3), head.attention.in_proj_bias.chunk(3)
+        inputs = head.probe, output.last_hidden_state, output.last_hidden_state
+        query, keys, values = (
+            linear(*parts).unflatten(-1, (head.attention.num_heads, -1)).transpose(1, 2)
+            for parts in zip(inputs, weights, biases, strict=True)
+        )
+        logits = query @ keys.transpose(-1, -2) / head.attention.head_dim**0.5  # [batch, heads, 1, patches]
+        regions = head.attention.out_proj(((logits + self.outside).softmax(-1) @ values).transpose(1, 2).flatten(2))
+        regions = regions + head.mlp(head.layernorm(regions))
+        shares = logits.softmax(-1).mean(dim=(1, 2)).float() @ self.outside.exp().T
+        return normalize(output.pooler_output.float(), dim=-1), normalize(regions.float(), dim=-1), shares
+
+
+class TimmNetwork(nn.Module):
+    """The same from a timm backbone. It has no pooling head, so every region has an equal share."""
+
+    def __init__(self, folder: Path, grid: int) -> None:
+        super().__init__()
+        try:
+            import timm
+        except ImportError:
+            raise SetupError("a timm backbone needs the `timm` extra: pip install timm") from None
+        self.model: Any = timm.create_model(f"local-dir:{folder}", pretrained=True, num_classes=0)
+        self.grid, config = grid, self.model.pretrained_cfg
+        self.example = (torch.zeros(2, *config["input_size"][1:], 3, dtype=torch.uint8),)
+        self.scale: Tensor
+        self.register_buffer("scale", 255 * torch.tensor([config["mean"], config["std"]]), persistent=False)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        scaled = ((pixels.float() - self.scale[0]) / self.scale[1]).permute(0, 3, 1, 2)
+        last, maps = self.model.forward_intermediates(scaled, indices=1, norm=True)
+        regions = adaptive_avg_pool2d(maps[0], self.grid).flatten(2).transpose(-1, -2).float()
+        shares = torch.ones_like(regions[..., 0]) / self.grid**2
+        return normalize(self.model.forward_head(last).float(), dim=-1), normalize(regions, dim=-1), shares
 
 
 class CaptionNetwork(nn.Module):
@@ -65,8 +108,9 @@ class EntailmentNetwork(nn.Module):
         return logits.float()
 
 
-NETWORKS = {
+NETWORKS: dict[str, Any] = {
     "image": ImageNetwork,
+    "timm": TimmNetwork,
     "caption": CaptionNetwork,
     "sentence": SentenceNetwork,
     "entailment": EntailmentNetwork,

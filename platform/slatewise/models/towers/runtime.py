@@ -1,4 +1,4 @@
-"""Running a network in torch or OpenVINO, as a function from arrays to an array."""
+"""Running a network in torch or OpenVINO, as a function from arrays to arrays."""
 
 import warnings
 from collections.abc import Callable
@@ -14,24 +14,24 @@ from slatewise.models.towers.weights import weights_folder, weights_version
 from slatewise.records import fingerprint
 
 Floats = NDArray[np.float32]
-Network = Callable[..., Floats]
+Network = Callable[..., list[Floats]]
 
 # Raise when networks.py changes what a network computes: converted copies are found by it.
-NETWORKS_REVISION = 1
+NETWORKS_REVISION = 2
 
 
-def load_network(name: str, source: str, hardware: Hardware, cache: Path) -> Network:
+def load_network(name: str, source: str, hardware: Hardware, cache: Path, **options: int) -> Network:
     """`name` is a key of `networks.NETWORKS`. With a converted copy in `cache`, torch is never imported."""
     if hardware.runtime == "torch":
-        return _in_torch(_build(name, source), hardware)
+        return _in_torch(build_network(name, source, **options), hardware)
     ov = import_openvino()
-    key = fingerprint(weights_version(source), NETWORKS_REVISION, ov.__version__)
+    key = fingerprint(weights_version(source), options, NETWORKS_REVISION, ov.__version__)
     path = cache / f"{name}-{key}.xml"
     if not path.exists():
         cache.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():
-                _convert(_build(name, source), path)
+                _convert(build_network(name, source, **options), path)
     compiled = ov.Core().compile_model(
         path,
         "CPU",
@@ -44,13 +44,13 @@ def load_network(name: str, source: str, hardware: Hardware, cache: Path) -> Net
             "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
         },
     )
-    return lambda *inputs: np.asarray(compiled(inputs)[0], dtype=np.float32)
+    return lambda *inputs: [np.asarray(each, dtype=np.float32) for each in compiled(inputs).to_tuple()]
 
 
-def _build(name: str, source: str) -> Any:
+def build_network(name: str, source: str, **options: int) -> Any:
     from slatewise.models.towers.networks import NETWORKS
 
-    return NETWORKS[name](weights_folder(source)).eval()
+    return NETWORKS[name](weights_folder(source), **options).eval()
 
 
 def _convert(module: Any, path: Path) -> None:
@@ -73,13 +73,13 @@ def _in_torch(module: Any, hardware: Hardware) -> Network:
     torch.set_num_threads(hardware.threads)
     module.to(hardware.device)
 
-    def run(*inputs: NDArray[Any]) -> Floats:
+    def run(*inputs: NDArray[Any]) -> list[Floats]:
         tensors = [torch.tensor(array, device=hardware.device) for array in inputs]
         with (
             torch.inference_mode(),
             torch.autocast(hardware.device, torch.bfloat16, enabled=hardware.precision == "bf16"),
         ):
-            result: Floats = module(*tensors).cpu().numpy()
-        return result
+            outputs = module(*tensors)
+        return [each.float().cpu().numpy() for each in (outputs if isinstance(outputs, tuple) else [outputs])]
 
     return run

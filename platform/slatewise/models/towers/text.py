@@ -1,8 +1,8 @@
 """The three text towers: sentence similarity, entailment, and captions in the image tower's space."""
 
-import json
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -11,9 +11,10 @@ from tokenizers import Tokenizer
 
 from slatewise.hardware import Hardware
 from slatewise.models.towers.runtime import Floats, load_network
-from slatewise.models.towers.weights import weights_folder
+from slatewise.models.towers.weights import tower_config, weights_folder
 
 Text = TypeVar("Text", bound=Hashable)
+Window = tuple[int, ...]
 
 TOKENS_PER_CALL = 1024
 REMEMBERED = 8192
@@ -25,14 +26,10 @@ class TextTower(Generic[Text]):
     Nothing is padded to fit a neighbour, so no time goes on padding and a result does not depend on its batch.
     """
 
-    def __init__(self, name: str, source: str, hardware: Hardware, cache: Path, max_tokens: int) -> None:
-        folder = weights_folder(source)
-        self.config: dict[str, Any] = json.loads((folder / "config.json").read_text())
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(max_tokens)
-        self.tokenizer.encode_special_tokens = True  # "[SEP]" in an answer is text.
-        self.network: Callable[..., Floats] = load_network(name, source, hardware, cache)
+    def __init__(self, name: str, source: str, hardware: Hardware, cache: Path) -> None:
+        self.config = tower_config(source)
+        self.tokenizer = _tokenizer(source, 512)
+        self.network = load_network(name, source, hardware, cache)
         self._remembered: OrderedDict[Text, Floats] = OrderedDict()
 
     def __call__(self, texts: Sequence[Text]) -> Floats:
@@ -48,7 +45,7 @@ class TextTower(Generic[Text]):
             for start in range(0, len(group), size):
                 batch, inputs = zip(*group[start : start + size], strict=True)
                 columns = [np.array(column, dtype=np.int64) for column in zip(*inputs, strict=True)]
-                results.update(zip(batch, self.network(*columns), strict=True))
+                results.update(zip(batch, self.network(*columns)[0], strict=True))
         self._remembered.update(results)
         while len(self._remembered) > REMEMBERED:
             self._remembered.popitem(last=False)
@@ -62,21 +59,23 @@ class SentenceTower(TextTower[str]):
     """Texts to unit vectors whose dot product is their similarity."""
 
     def __init__(self, source: str, hardware: Hardware, cache: Path) -> None:
-        super().__init__("sentence", source, hardware, cache, max_tokens=512)
+        super().__init__("sentence", source, hardware, cache)
 
 
-class CaptionTower(TextTower[str]):
-    """Texts to unit vectors in the image tower's space. It reads the first 64 tokens."""
+class CaptionTower(TextTower[str | Window]):
+    """Texts, or their `caption_windows`, to unit vectors in the image tower's space. Of a text it reads the first."""
 
     def __init__(self, source: str, hardware: Hardware, cache: Path) -> None:
-        super().__init__("caption", source, hardware, cache, max_tokens=64)
-        # SigLIP was trained on 64 positions with no mask, and pools the last.
-        self.tokenizer.enable_padding(length=64, pad_id=self.config["text_config"].get("pad_token_id", 1))
+        super().__init__("caption", source, hardware, cache)
+        self._source = source
+
+    def _encode(self, text: str | Window) -> tuple[list[int], ...]:
+        return (list(caption_windows(self._source, text)[0] if isinstance(text, str) else text),)
 
 
 class EntailmentTower(TextTower[tuple[str, str]]):
     def __init__(self, source: str, hardware: Hardware, cache: Path) -> None:
-        super().__init__("entailment", source, hardware, cache, max_tokens=512)
+        super().__init__("entailment", source, hardware, cache)
         labels = {name.lower(): int(index) for index, name in self.config["id2label"].items()}
         self._order = [labels[name] for name in ("entailment", "neutral", "contradiction")]
 
@@ -87,3 +86,20 @@ class EntailmentTower(TextTower[tuple[str, str]]):
     def _encode(self, text: tuple[str, str]) -> tuple[list[int], ...]:
         encoding = self.tokenizer.encode(*text)
         return encoding.ids, encoding.type_ids
+
+
+def caption_windows(source: str, text: str) -> list[Window]:
+    """SigLIP was trained on 64 positions, padded and with no mask, so a longer text is several inputs."""
+    first = _tokenizer(source, 64, padded=True).encode(text)
+    return [tuple(each.ids) for each in (first, *first.overflowing)]
+
+
+@cache
+def _tokenizer(source: str, length: int, padded: bool = False) -> Any:
+    tokenizer = Tokenizer.from_file(str(weights_folder(source) / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(length)
+    tokenizer.encode_special_tokens = True  # "[SEP]" in an answer is text.
+    if padded:
+        tokenizer.enable_padding(length=length, pad_id=tower_config(source)["text_config"].get("pad_token_id", 1))
+    return tokenizer

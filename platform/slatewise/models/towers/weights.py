@@ -1,13 +1,15 @@
 """Finding a tower's files: a folder, or a Hugging Face repository as `name` or `name@revision`."""
 
 import hashlib
+import json
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from slatewise.hardware import switch_off_telemetry
 from slatewise.records import SetupError, fingerprint
 
-NEEDED = ("config.json", "tokenizer.json", "model.safetensors")
+NEEDED = ("config.json", "model.safetensors", "tokenizer.json")
 WANTED = (*NEEDED, "preprocessor_config.json", "tokenizer_config.json")
 
 
@@ -20,8 +22,9 @@ def weights_folder(source: str) -> Path:
     import huggingface_hub as hub
 
     name, _, revision = source.partition("@")
+    needed = NEEDED[:2] if name.startswith("timm/") else NEEDED
     try:
-        cached = [hub.try_to_load_from_cache(name, file, revision=revision or None) for file in NEEDED]
+        cached = [hub.try_to_load_from_cache(name, file, revision=revision or None) for file in needed]
         if all(isinstance(path, str) for path in cached):
             return Path(str(cached[0])).parent
         return Path(hub.snapshot_download(name, revision=revision or None, allow_patterns=list(WANTED)))
@@ -30,6 +33,11 @@ def weights_folder(source: str) -> Path:
             f"the model {source} is not a folder, is not in the Hugging Face cache and could not be "
             f"downloaded ({type(error).__name__}). Connect once, or copy the cache here and set HF_HOME"
         ) from error
+
+
+def tower_config(source: str) -> dict[str, Any]:
+    config: dict[str, Any] = json.loads((weights_folder(source) / "config.json").read_text())
+    return config
 
 
 @cache

@@ -1,20 +1,34 @@
-"""The real architectures with tiny random weights, so that tests need no download."""
+"""The real architectures with tiny random weights, for the `tiny` presets and the tests. Nothing is downloaded."""
 
 import string
+from pathlib import Path
+
+from filelock import FileLock
 
 WORDS = ["[PAD]", "</s>", "[UNK]", "[CLS]", "[SEP]"]
 WORDS += [prefix + each for prefix in ("", "##") for each in string.ascii_lowercase + string.digits]
 SIZES = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
 
 
-def write_tiny_towers(folder):
-    """Returns the settings that name them."""
+def tiny_towers(folder: Path) -> dict[str, str]:
+    """The settings that name them. They are written to the folder if they are not there."""
+    sources = {name: str(folder / name) for name in ("image_model", "sentence_model", "entailment_model")}
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".lock"):
+        if not all(Path(source, "tokenizer.json").exists() for source in sources.values()):
+            _write(folder)
+    return sources
+
+
+def _write(folder: Path) -> None:
     import tokenizers
     import torch
     import transformers
 
     tokenizer = tokenizers.BertWordPieceTokenizer({word: index for index, word in enumerate(WORDS)})
     text = {**SIZES, "vocab_size": len(WORDS)}
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     torch.manual_seed(0)
     models = {
         "image_model": transformers.SiglipModel(
@@ -39,4 +53,3 @@ def write_tiny_towers(folder):
     for name, model in models.items():
         model.save_pretrained(folder / name)
         tokenizer.save(str(folder / name / "tokenizer.json"))
-    return {name: str(folder / name) for name in models}

@@ -1,0 +1,108 @@
+"""A folder of training data for the embedding model: images, their texts and their concepts."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import get_args
+
+from kg_store import ConceptGraph
+from slatewise.intake.cells import fold
+from slatewise.intake.concepts import ConceptNames
+from slatewise.intake.folder import Folder
+from slatewise.intake.items import MAX_CONCEPTS, attached
+from slatewise.intake.tables import Columns, Row
+from slatewise.records import Document, Example, InputError, Split, fingerprint
+
+MAX_TEXTS = 10
+MAX_CHARACTERS = 100_000
+MAX_VALIDATION = 2000
+VALIDATION_EVERY = 5
+FEWEST = 2
+PROBLEMS_SHOWN = 100
+
+_TEXTS = ["text", *(f"text_{n}" for n in range(2, MAX_TEXTS + 1))]
+_SPLITS: dict[str, Split] = {"training": "train", "val": "validation", "valid": "validation", "dev": "validation"}
+_SPLITS |= {each: each for each in get_args(Split)}
+
+COLUMNS = Columns(
+    known={
+        **dict.fromkeys(_TEXTS, ()),
+        "image": ("picture",),
+        "text": ("text_1", "caption"),
+        "concepts": ("concept",),
+        "split": (),
+    },
+    layouts=[("image", "text", "concepts")],
+)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Every concept of every example is an identifier in `graph`."""
+
+    uri: str
+    rows: Sequence[Example]
+    graph: ConceptGraph
+
+    def split(self, name: Split) -> list[Example]:
+        """Raises InputError if it has too few to work with."""
+        found = [each for each in self.rows if each.split == name]
+        if len(found) < FEWEST:
+            raise InputError(
+                f"the {name} split of {self.uri} has {len(found)} examples, and needs {FEWEST} or more: "
+                f"add rows, or write '{name}' in the split column"
+            )
+        return found
+
+    def fingerprint(self, name: Split) -> str:
+        return fingerprint([(each.image.sha256, each.texts, each.concepts) for each in self.split(name)])
+
+
+def read_examples(folder: Folder, graph: ConceptGraph) -> Examples:
+    """Raises one InputError that names every row which cannot be used."""
+    rows = folder.required_table("examples", COLUMNS)
+    if not rows:
+        raise InputError(f"the examples table in {folder.uri} has no rows")
+    images, names = folder.open_images(rows, decode=True), ConceptNames(graph)
+    examples, problems = [], []
+    for row in rows:
+        try:
+            examples.append(_example(row, images, names))
+        except InputError as error:
+            problems.append(f"{row.source}: {error}")
+    if problems:
+        heading = f"{len(problems):,} of the {len(rows):,} rows in {folder.uri} cannot be used:"
+        more = [f"and {len(problems) - PROBLEMS_SHOWN:,} more"] if len(problems) > PROBLEMS_SHOWN else []
+        raise InputError("\n".join([heading, *problems[:PROBLEMS_SHOWN], *more]))
+    # In an order of their own, so that sorting the table changes nothing.
+    examples.sort(key=lambda each: (fingerprint(each.texts[0]), each.image.sha256, each.texts, each.concepts))
+    return Examples(folder.uri, _with_validation(examples), graph)
+
+
+def _example(row: Row, images: Mapping[str, Document | InputError], names: ConceptNames) -> Example:
+    row.check()
+    image = attached(row["image"], images)
+    texts = tuple(dict.fromkeys(row[column] for column in _TEXTS if row[column]))
+    written = [name.strip() for name in re.split(r"[;\n]", row["concepts"]) if name.strip()]
+    if not (image and texts and written):
+        raise InputError(f"{'image' if not image else 'text' if not texts else 'concepts'} is empty")
+    if image.pages > 1:
+        raise InputError(f"{row['image'][:200]} has {image.pages} pages, and an example is one")
+    if max(map(len, texts)) > MAX_CHARACTERS or len(written) > MAX_CONCEPTS:
+        raise InputError(f"has a text of over {MAX_CHARACTERS:,} characters, or over {MAX_CONCEPTS} concepts")
+    concepts = {name: names.find(name) for name in written}
+    if unknown := [repr(name[:100]) for name, found in concepts.items() if found is None]:
+        raise InputError(f"the graph has no concept {' or '.join(unknown)}")
+    split = _SPLITS.get(fold(row["split"]).rstrip(".") or "train")
+    if split is None:
+        raise InputError(f"split {row['split'][:40]!r} is not train, validation or test")
+    return Example(image, texts, tuple(dict.fromkeys(filter(None, concepts.values()))), split)
+
+
+def _with_validation(examples: list[Example]) -> list[Example]:
+    """If no row says that it is for validation, the hash of its text decides, so it stays there as the data grows."""
+    if any(each.split == "validation" for each in examples):
+        return examples
+    texts = dict.fromkeys(each.texts[0] for each in examples if each.split == "train")
+    held = set([text for text in texts if int(fingerprint(text), 16) % VALIDATION_EVERY == 0][:MAX_VALIDATION])
+    return [replace(e, split="validation") if e.split == "train" and e.texts[0] in held else e for e in examples]

@@ -1,0 +1,156 @@
+"""The embedding network, over the towers' features.
+
+A vector has three parts. The instance is the tower's vector plus a residual, and tells a page from its neighbours.
+The topic code says which topics the page or text is likely to be about. One last number marks down pages that are near
+to every text. `blend` says how much the last two count, and at zero the vectors rank as the towers' do.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from slatewise.models.embedding.attention import NEAR, Attended, GraphAttention, Matches, moved_shares, pooled_values
+from slatewise.models.embedding.config import EmbeddingConfig
+from slatewise.models.embedding.prototypes import Concepts, Prototypes, zeros
+from slatewise.models.embedding.topology import Topology
+
+CROWD = 16  # How many of the nearest concepts say how crowded a page's surroundings are.
+CROWD_AXIS = 0.5  # Every text's value on the last axis.
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What the towers and the data fix. Anchors are the concepts that examples name: the mask is built on them."""
+
+    page_width: int
+    text_blocks: Sequence[int]
+    topics: Sequence[str] = ()
+    anchors: Sequence[str] = ()
+
+
+class Blend(NamedTuple):
+    page_topics: float = 0
+    text_topics: float = 0
+    crowding: float = 0
+
+
+class Pages(NamedTuple):
+    """Everything about pages that is the same for every student."""
+
+    pooled: Tensor  # [pages, width]
+    regions: Tensor  # [pages, regions, width]
+    shares: Tensor  # [pages, regions]
+    meaning: Tensor  # `pooled`, centred: what prototypes are compared with.
+    region_meaning: Tensor
+    matches: Matches | None = None  # Among the anchors, as positions in the graph.
+    distances: Tensor | None = None  # [pages, regions, regions]
+    attended: Attended | None = None
+
+
+class Parts(NamedTuple):
+    """Vectors before they are blended."""
+
+    instance: Tensor
+    topic_logits: Tensor
+    crowding: Tensor | None = None  # None for texts.
+
+
+class EmbeddingNetwork(nn.Module):
+    def __init__(self, config: EmbeddingConfig, shape: Shape, topology: Topology, concept_features: Tensor) -> None:
+        super().__init__()
+        self.config = network = config.network
+        self.topology, width = topology, shape.text_blocks[0]
+        self.prototypes = Prototypes(network, shape.text_blocks, min(2, config.towers.windows), shape.topics)
+        is_paired = config.towers.image == config.towers.caption
+        self.align = nn.Identity() if is_paired else nn.Linear(shape.page_width, width, bias=False)
+        self.attention = GraphAttention(width, network.heads, network.head_width) if network.heads else None
+        if self.attention:
+            self.to_instance = zeros(network.heads * network.head_width, width)
+            self.to_meaning = zeros(network.heads * network.head_width, width)
+        self.concept_features = nn.Buffer(concept_features.half())
+        self.anchors = nn.Buffer(torch.tensor([topology.position[each] for each in shape.anchors]), persistent=False)
+        self.page_means = nn.Buffer(torch.zeros(2, shape.page_width))  # Of pooled vectors, and of regions.
+        self.codes = nn.Buffer(nn.init.orthogonal_(torch.empty(len(shape.topics), network.topic_width)))
+        self.blend = nn.Buffer(torch.zeros(len(Blend._fields)))
+
+    def read_concepts(self) -> None:
+        """Call it once the weights are loaded and on their device."""
+        features = self.concept_features.float()
+        with torch.no_grad(), torch.autocast(features.device.type, enabled=False):
+            self.concepts = self.prototypes.read(self.topology, features)
+            self._crowd = self.text_instance(features)
+
+    def read_pages(self, pooled: Tensor, regions: Tensor, shares: Tensor, prototypes: Tensor | None) -> Pages:
+        regions = regions.float()
+        meanings = [self._aligned(each - mean) for each, mean in zip((pooled, regions), self.page_means, strict=True)]
+        pages = Pages(self._aligned(pooled), self._aligned(regions), shares, *meanings)
+        if prototypes is None:
+            return pages
+        with torch.no_grad():
+            topic, prior = self.concepts.topic[self.anchors], self.concepts.prior[self.anchors]
+            logits = self.prototypes.page_logits(pages.region_meaning, prototypes[self.anchors], topic, prior)
+            matches = Matches.of(logits, self.config.top_k)
+            matches = matches._replace(concepts=self.anchors[matches.concepts])
+        if not self.attention:
+            return pages._replace(matches=matches)
+        distances = torch.from_numpy(self.topology.distances(matches.concepts.cpu().numpy())).to(pooled.device)
+        attended = self.attention(pages.region_meaning, (distances <= NEAR) | (not self.config.masked))
+        return pages._replace(matches=matches, distances=distances, attended=attended)
+
+    def for_students(self, pages: Pages, weights: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        """Weights [pages, students, regions] to the instance, the `moved_shares`, and what attention pooled."""
+        moved = moved_shares(pages.shares, weights)
+        instance, summary = pages.pooled[:, None] + (moved @ pages.regions).float(), None
+        if pages.attended:
+            summary = pooled_values(pages.attended, weights)
+            instance = instance + self.config.residual * self.to_instance(summary).float()
+        return normalize(instance, dim=-1), moved, summary
+
+    def meaning(self, pages: Pages, summary: Tensor | None) -> Tensor:
+        """[pages, width], from what attention pooled for one student a page."""
+        if summary is None:
+            return pages.meaning
+        return normalize(pages.meaning + 0.1 * self.to_meaning(summary[:, 0]).float(), dim=-1)
+
+    def for_anyone(self, pages: Pages) -> tuple[Tensor, Tensor]:
+        """The instance and the meaning, each [pages, width], when all regions matter alike."""
+        instance, _, summary = self.for_students(pages, torch.ones_like(pages.shares)[:, None])
+        return instance[:, 0], self.meaning(pages, summary)
+
+    def logits(self, meaning: Tensor, prototypes: Tensor, concepts: Concepts | None = None) -> Tensor:
+        concepts = concepts or self.concepts
+        return self.prototypes.page_logits(meaning, prototypes, concepts.topic, concepts.prior)
+
+    def page_topics(self, meaning: Tensor, prototypes: Tensor) -> Tensor:
+        return self.prototypes.topic_logits(self.logits(meaning, prototypes), self.concepts)
+
+    def page_parts(self, pages: Pages, prototypes: Tensor) -> Parts:
+        instance, meaning = self.for_anyone(pages)
+        crowding = (instance @ self._crowd.T).topk(min(CROWD, len(self._crowd))).values.mean(-1, keepdim=True)
+        return Parts(instance, self.page_topics(meaning, prototypes), crowding)
+
+    def text_instance(self, features: Tensor) -> Tensor:
+        return normalize(self.prototypes.caption_of(features), dim=-1)
+
+    def text_parts(self, features: Tensor) -> Parts:
+        logits = self.prototypes.text_logits(self.prototypes.text_meaning(features), self.concepts)
+        return Parts(self.text_instance(features), self.prototypes.topic_logits(logits, self.concepts))
+
+    def vectors(self, parts: Parts, blend: Blend | None = None) -> Tensor:
+        """Unit vectors [..., width + topic width + 1]. A network that has no topics gives the instance alone."""
+        if not len(self.codes):
+            return parts.instance
+        blend = blend or Blend(*self.blend.tolist())
+        code = normalize((parts.topic_logits / self.config.topic_temperature).softmax(-1) @ self.codes, dim=-1)
+        if parts.crowding is None:
+            gain, last = blend.text_topics, torch.full_like(code[..., :1], CROWD_AXIS * bool(blend.crowding))
+        else:
+            gain, last = blend.page_topics, (-blend.crowding / CROWD_AXIS * parts.crowding).expand_as(code[..., :1])
+        return normalize(torch.cat([parts.instance, gain * code, last], dim=-1), dim=-1)
+
+    def _aligned(self, features: Tensor) -> Tensor:
+        return normalize(self.align(features).float(), dim=-1)

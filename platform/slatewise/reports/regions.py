@@ -1,0 +1,24 @@
+"""A page with the regions that matter for one student tinted."""
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from slatewise.intake.decoding import Pixels
+from slatewise.models.towers.runtime import Floats
+
+TINT, MOST_OPACITY = "#e8590c", 0.6
+LEGEND_HEIGHT, LEAST_WIDTH = 34, 420
+
+
+def draw_heat(page: Pixels, weights: Floats) -> Image.Image:
+    """The scale is fixed: a weight of a half or less is untinted, so a page with nothing to stress stays clean."""
+    image = Image.fromarray(page)
+    opacity = (255 * MOST_OPACITY * (2 * weights - 1).clip(0, 1)).astype(np.uint8)
+    image.paste(TINT, mask=Image.fromarray(opacity).resize(image.size, Image.Resampling.BICUBIC))
+    sheet = Image.new("RGB", (max(image.width, LEAST_WIDTH), image.height + LEGEND_HEIGHT), "white")
+    sheet.paste(image)
+    ramp = np.linspace(0, 255 * MOST_OPACITY, 100, dtype=np.uint8)[None].repeat(14, axis=0)
+    sheet.paste(TINT, (8, image.height + 10), Image.fromarray(ramp))
+    legend = "Stronger tint: nearer to this student's gaps"
+    ImageDraw.Draw(sheet).text((116, image.height + 17), legend, "#1d2733", ImageFont.load_default(14), anchor="lm")
+    return sheet

@@ -1,0 +1,123 @@
+"""Looking at a page with the embedding model: its concepts, and what it holds for each student."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+from kg_store import ConceptGraph, Store
+from slatewise.config import Settings
+from slatewise.intake.pages import Decoder
+from slatewise.models.embedding.batches import cached_pages, cached_texts
+from slatewise.models.embedding.predictor import EmbeddingPredictor
+from slatewise.models.embedding.topology import PRIOR_MASTERY, concept_texts
+from slatewise.models.towers.image import PageFeatures
+from slatewise.models.towers.runtime import Floats
+from slatewise.records import Document, InputError, Tag
+from slatewise.reports import previews
+from slatewise.reports.regions import draw_heat
+from slatewise.storage.features import FeatureCache, page_key
+from slatewise.workflows.features import fill_cache
+from slatewise.workflows.running import run_here
+from slatewise.workflows.summary import Progress
+
+if TYPE_CHECKING:
+    from slatewise.models.embedding.inference import Known, Lens
+
+Student = str | Mapping[str, float]  # An identifier in the store, or mastery from 0 to 1 by concept.
+
+KNOWN_PAGES = 256
+GAPS_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Heat:
+    """`weights` is [rows, columns] over the page, and above a half where it matters more for the student."""
+
+    weights: Floats
+    gaps: list[str]  # The concepts that the student is weak in and that the page shows, most telling first.
+    image: Image.Image
+
+
+class Material:
+    def __init__(
+        self, predictor: EmbeddingPredictor, store: Store, decoder: Decoder, settings: Settings, progress: Progress
+    ) -> None:
+        self.predictor, self._store, self._decoder = predictor, store, decoder
+        self._settings, self._progress = settings, progress
+        self._lens_of = lru_cache(1)(self._new_lens)
+        self._known = lru_cache(KNOWN_PAGES)(self._know)
+
+    def graph(self) -> ConceptGraph:
+        """The tenant's newest or, if it has none, the one that the bundle was trained with."""
+        graph = self._store.graph.load()
+        return graph if graph.concepts else self.predictor.trained_graph
+
+    def lens(self) -> "Lens":
+        return self._lens_of(self.graph())
+
+    def tags(self, document: Document, count: int) -> list[list[Tag]]:
+        """For each page."""
+        lens = self.lens()
+        return [lens.tags(lens.chances(self.features(document, page)), count)[0] for page in _pages(document)]
+
+    def personalise(self, pages: Sequence[tuple[Document, int]], students: Sequence[Student]) -> Iterator[Floats]:
+        """For each page, unit vectors [students, width]."""
+        lens = self.lens()
+        mastery = self._mastery(lens, students)
+        return (lens.personalise(self._known(lens, *page), mastery)[0] for page in pages)
+
+    def heat(self, document: Document, page: int, student: Student) -> Heat:
+        lens = self.lens()
+        known, mastery = self._known(lens, document, page), self._mastery(lens, [student])
+        weights = lens.weights(known, mastery)[0, 0].cpu().numpy()
+        concepts, chances = (each[0].cpu().numpy() for each in known.matches)
+        telling = (weights[:, None] - 0.5).clip(min=0) * chances * (PRIOR_MASTERY - mastery[0, concepts])
+        totals = np.bincount(concepts.ravel(), telling.ravel())
+        gaps = [lens.topology.ids[at] for at in np.argsort(-totals)[:GAPS_NAMED] if totals[at] > 1e-3]
+        grid = weights.reshape(round(len(weights) ** 0.5), -1)
+        return Heat(grid, gaps, draw_heat(self._decoder.page(document, page, previews.VIEW), grid))
+
+    def features(self, document: Document, page: int) -> PageFeatures:
+        """Through the feature cache, so that a page goes through the tower once."""
+        if page not in _pages(document):
+            raise InputError(f"there is no page {page}: the file has {document.pages:,}")
+        model, key = self.predictor.model, page_key(document.sha256, page)
+        try:
+            return cached_pages([key], model.towers, self._settings)
+        except FileNotFoundError:
+            features = model.towers.read_pages(self.predictor.towers, [self._decoder.page(document, page, model.view)])
+        FeatureCache.of(self._settings, model.towers.page_version).put(key, features.of_page(0))
+        return features
+
+    def _new_lens(self, graph: ConceptGraph) -> "Lens":
+        if not graph.concepts:
+            raise InputError("there is no concept graph yet: `slatewise graph import` adds one")
+        towers, texts = self.predictor.model.config.towers.choice, concept_texts(graph)
+        fill_cache(towers, [], texts, self._settings, run_here, self._progress)
+        self._known.cache_clear()
+        return self.predictor.lens(graph, cached_texts(texts, towers, self._settings))
+
+    def _know(self, lens: "Lens", document: Document, page: int) -> "Known":
+        return lens.know(self.features(document, page))
+
+    def _mastery(self, lens: "Lens", students: Sequence[Student]) -> Floats:
+        named = [each for each in students if isinstance(each, str)]
+        stored: dict[str, dict[str, float]] = {each.student_id: {} for each in self._store.students(named)}
+        if unknown := [each for each in named if each not in stored]:
+            raise InputError(f"there is no student {unknown[0][:100]!r}")
+        for row in self._store.mastery(named):
+            stored[row.student_id][row.concept_id] = row.p_mastery
+        for given in (each for each in students if not isinstance(each, str)):
+            if unknown := [each for each in given if each not in lens.graph.concepts]:
+                raise InputError(f"the graph has no concept {unknown[0]!r}")
+            if not all(0 <= value <= 1 for value in given.values()):
+                raise InputError("mastery must be from 0 to 1")
+        return lens.topology.mastery([stored[each] if isinstance(each, str) else each for each in students])
+
+
+def _pages(document: Document) -> range:
+    return range(1, document.pages + 1)

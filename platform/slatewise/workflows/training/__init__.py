@@ -1,0 +1,1 @@
+"""Training, evaluating and promoting models. A recipe holds what is particular to each."""
