@@ -35,12 +35,12 @@ def tiny_towers(home):
 
 @pytest.fixture
 def settings(home, tiny_towers, tmp_path):
-    return Settings(home=home, device="cpu", **tiny_towers).with_store_at(tmp_path / "store.db")
+    return Settings(home=home, storage=str(tmp_path / "storage"), device="cpu", **tiny_towers).with_store_at(tmp_path / "store.db")
 
 
 @pytest.fixture
 def real_settings(home, tmp_path):
-    return Settings(home=home, device="cpu").with_store_at(tmp_path / "store.db")
+    return Settings(home=home, storage=str(tmp_path / "storage"), device="cpu").with_store_at(tmp_path / "store.db")
 
 
 @pytest.fixture

@@ -80,3 +80,33 @@ def read_output(out):
     """Every file but those that hold timings."""
     paths = (path for path in out.rglob("*") if path.is_file() and path.name not in ("summary.json", "manifest.json"))
     return {path.relative_to(out).as_posix(): path.read_bytes() for path in paths}
+
+
+CONCEPTS = [
+    ["concept_id", "name", "parent", "prerequisites"],
+    ["colour", "Colours", "", ""],
+    ["red", "Red things", "colour", ""],
+    ["green", "Green things", "colour", "red"],
+    ["blue", "Blue things", "colour", "green"],
+    ["navy", "Navy", "blue", ""],
+    ["far", "Unrelated", "", ""],
+]
+
+
+def example_rows(count=48):
+    topics = ["red", "green", "blue;navy"]
+    splits = ["train"] * 2 + ["validation", "test"]
+    rows = [
+        [f"{n}.png", f"{topics[n % 3]} number {n}", f"also {n}" * (n % 2), topics[n % 3], splits[n % 4]]
+        for n in range(count)
+    ]
+    return [["image", "text", "text_2", "concepts", "split"], *rows]
+
+
+def write_examples(folder, rows=None):
+    """Pictures whose colour gives their topic away."""
+    write_csv(folder / "examples.csv", rows or example_rows())
+    write_csv(folder / "concepts.csv", CONCEPTS)
+    for n in range(48):
+        Image.blend(picture(n), Image.new("RGB", (120, 160), ["red", "lime", "blue"][n % 3]), 0.7).save(folder / f"{n}.png")
+    return folder

@@ -43,7 +43,7 @@ class NetworkConfig(Config):
     page_temperature: PositiveFloat = 0.035
     text_temperature: PositiveFloat = 0.05
     topic_temperature: PositiveFloat = 1.5
-    topic_width: PositiveInt = 255
+    topic_width: PositiveInt = 254
     sharpness: PositiveFloat = 12  # Beta in Eq. 10.
     dropout: float = Field(default=0.3, ge=0, lt=1)
 
@@ -59,6 +59,7 @@ class LossConfig(Config):
 
     contrastive: NonNegativeFloat = 1
     topic: NonNegativeFloat = 1
+    caption: NonNegativeFloat = 0
     concept: NonNegativeFloat = 0.3
     path: NonNegativeFloat = 0.5
     laplacian: NonNegativeFloat = 0.1
@@ -88,7 +89,7 @@ def preset_config(preset: Preset, settings: Settings) -> EmbeddingConfig:
     if preset == "tiny":
         return EmbeddingConfig(
             towers=_towers_of(settings.model_copy(update=tiny_towers(settings.tiny_folder))),
-            network=NetworkConfig(entity_width=8, entity_steps=10, prototype_width=8, head_width=4, topic_width=15),
+            network=NetworkConfig(entity_width=8, entity_steps=10, prototype_width=8, head_width=4, topic_width=14),
             loop=LoopConfig(epochs=3, batch_size=16),
         )
     if preset == "paper":

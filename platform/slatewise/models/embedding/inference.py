@@ -50,12 +50,12 @@ class Head:
 
     def page_vectors(self, features: PageFeatures) -> Floats:
         return self.over_pages(
-            features, lambda each: self.network.vectors(self.network.page_parts(each, self.prototypes))
+            features, lambda each: self.network.page_vectors(self.network.page_parts(each, self.prototypes))
         )
 
     def text_vectors(self, features: Floats) -> Floats:
         parts = map(self.network.text_parts, self.tensor(features).split(ROWS_AT_ONCE))
-        return _array(torch.cat([self.network.vectors(each) for each in parts]))
+        return _array(torch.cat([self.network.text_vectors(each) for each in parts]))
 
     def over_pages(self, features: PageFeatures, work: Callable[[Pages], Tensor]) -> Floats:
         starts = range(0, len(features.pooled), ROWS_AT_ONCE)
@@ -120,8 +120,7 @@ class Lens:
         """Unit vectors [pages, students, width]. A student who knows everything equally gets the plain vector."""
         instance, moved, _ = self._network.for_students(known.pages, self.weights(known, mastery))
         topic_logits = known.parts.topic_logits[:, None] + moved @ known.region_topics
-        assert known.parts.crowding is not None
-        return _array(self._network.vectors(Parts(instance, topic_logits, known.parts.crowding[:, None])))
+        return _array(self._network.page_vectors(Parts(instance, topic_logits, known.parts.crowding[:, None])))
 
     def _logits(self, meaning: Tensor) -> Tensor:
         return self._network.logits(meaning, self._prototypes, self._concepts)

@@ -12,15 +12,16 @@ QUERIES_AT_ONCE = 512
 RECALLS = ("r1_page_to_text", "r1_text_to_page")
 
 
-def retrieval(pages: Floats, texts: Floats, topics: Sequence[str]) -> dict[str, float]:
-    """R@1 of an example's own other half, and mAP with the same topic as relevant. `score` is their mean."""
+def figures(pages: Floats, texts: Floats, guesses: Sequence[str], topics: Sequence[str]) -> dict[str, float]:
+    """R@1 of an example's own other half, mAP with the same topic as relevant, and top-1. `score` is their mean."""
     labels = np.unique(topics, return_inverse=True)[1]
-    figures = {
+    found = {
         **recalls(pages, texts),
         "map_text_to_page": mean_average_precision(texts, pages, labels),
         "map_page_to_page": mean_average_precision(pages, pages, labels, without_itself=True),
+        "topic_top1": fmean(map(str.__eq__, guesses, topics)),
     }
-    return {"score": fmean(figures.values()), **figures}
+    return {"score": fmean(found.values()), **found}
 
 
 def recalls(pages: Floats, texts: Floats) -> dict[str, float]:

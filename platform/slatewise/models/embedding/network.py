@@ -1,8 +1,8 @@
 """The embedding network, over the towers' features.
 
 A vector has three parts. The instance is the tower's vector plus a residual, and tells a page from its neighbours.
-The topic code says which topics the page or text is likely to be about. One last number marks down pages that are near
-to every text. `blend` says how much the last two count, and at zero the vectors rank as the towers' do.
+The topic code says which topics the page or text is likely to be about. Two last numbers mark down pages that are near
+to every text, and texts that are near to every page. `blend` says how much the last two count, and at zero the vectors rank as the towers' do.
 """
 
 from collections.abc import Sequence
@@ -18,8 +18,8 @@ from slatewise.models.embedding.config import EmbeddingConfig
 from slatewise.models.embedding.prototypes import Concepts, Prototypes, zeros
 from slatewise.models.embedding.topology import Topology
 
-CROWD = 16  # How many of the nearest concepts say how crowded a page's surroundings are.
-CROWD_AXIS = 0.5  # Every text's value on the last axis.
+CROWD = 16  # Crowding is the mean cosine to this many of the nearest concepts, or for a text, training pages.
+CROWD_AXIS = 0.5  # Every text's value on the axis that holds the pages' crowding, and the other way round.
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,14 @@ class Shape:
     text_blocks: Sequence[int]
     topics: Sequence[str] = ()
     anchors: Sequence[str] = ()
+    sample_pages: int = 1
 
 
 class Blend(NamedTuple):
     page_topics: float = 0
     text_topics: float = 0
-    crowding: float = 0
+    page_crowding: float = 0
+    text_crowding: float = 0
 
 
 class Pages(NamedTuple):
@@ -56,7 +58,7 @@ class Parts(NamedTuple):
 
     instance: Tensor
     topic_logits: Tensor
-    crowding: Tensor | None = None  # None for texts.
+    crowding: Tensor
 
 
 class EmbeddingNetwork(nn.Module):
@@ -74,6 +76,7 @@ class EmbeddingNetwork(nn.Module):
         self.concept_features = nn.Buffer(concept_features.half())
         self.anchors = nn.Buffer(torch.tensor([topology.position[each] for each in shape.anchors]), persistent=False)
         self.page_means = nn.Buffer(torch.zeros(2, shape.page_width))  # Of pooled vectors, and of regions.
+        self.sample_pages = nn.Buffer(torch.zeros(shape.sample_pages, shape.page_width, dtype=torch.half))
         self.codes = nn.Buffer(nn.init.orthogonal_(torch.empty(len(shape.topics), network.topic_width)))
         self.blend = nn.Buffer(torch.zeros(len(Blend._fields)))
 
@@ -130,27 +133,36 @@ class EmbeddingNetwork(nn.Module):
 
     def page_parts(self, pages: Pages, prototypes: Tensor) -> Parts:
         instance, meaning = self.for_anyone(pages)
-        crowding = (instance @ self._crowd.T).topk(min(CROWD, len(self._crowd))).values.mean(-1, keepdim=True)
-        return Parts(instance, self.page_topics(meaning, prototypes), crowding)
+        return Parts(instance, self.page_topics(meaning, prototypes), _crowding(instance, self._crowd))
 
     def text_instance(self, features: Tensor) -> Tensor:
         return normalize(self.prototypes.caption_of(features), dim=-1)
 
     def text_parts(self, features: Tensor) -> Parts:
         logits = self.prototypes.text_logits(self.prototypes.text_meaning(features), self.concepts)
-        return Parts(self.text_instance(features), self.prototypes.topic_logits(logits, self.concepts))
+        instance, crowd = self.text_instance(features), self._aligned(self.sample_pages.float())
+        return Parts(instance, self.prototypes.topic_logits(logits, self.concepts), _crowding(instance, crowd))
 
-    def vectors(self, parts: Parts, blend: Blend | None = None) -> Tensor:
-        """Unit vectors [..., width + topic width + 1]. A network that has no topics gives the instance alone."""
+    def page_vectors(self, parts: Parts, blend: Blend | None = None) -> Tensor:
+        """Unit vectors [..., width + topic width + 2]. A network that has no topics gives the instance alone."""
+        blend = blend or Blend(*self.blend.tolist())
+        return self._joined(parts, blend.page_topics, blend.page_crowding, blend.text_crowding, flip=False)
+
+    def text_vectors(self, parts: Parts, blend: Blend | None = None) -> Tensor:
+        blend = blend or Blend(*self.blend.tolist())
+        return self._joined(parts, blend.text_topics, blend.text_crowding, blend.page_crowding, flip=True)
+
+    def _joined(self, parts: Parts, topics: float, own: float, other: float, flip: bool) -> Tensor:
         if not len(self.codes):
             return parts.instance
-        blend = blend or Blend(*self.blend.tolist())
         code = normalize((parts.topic_logits / self.config.topic_temperature).softmax(-1) @ self.codes, dim=-1)
-        if parts.crowding is None:
-            gain, last = blend.text_topics, torch.full_like(code[..., :1], CROWD_AXIS * bool(blend.crowding))
-        else:
-            gain, last = blend.page_topics, (-blend.crowding / CROWD_AXIS * parts.crowding).expand_as(code[..., :1])
-        return normalize(torch.cat([parts.instance, gain * code, last], dim=-1), dim=-1)
+        crowding = (-own / CROWD_AXIS * parts.crowding).expand_as(code[..., :1])
+        last = [crowding, torch.full_like(crowding, CROWD_AXIS * bool(other))]
+        return normalize(torch.cat([parts.instance, topics * code, *(last[::-1] if flip else last)], dim=-1), dim=-1)
 
     def _aligned(self, features: Tensor) -> Tensor:
         return normalize(self.align(features).float(), dim=-1)
+
+
+def _crowding(instance: Tensor, crowd: Tensor) -> Tensor:
+    return (instance @ crowd.T).topk(min(CROWD, len(crowd))).values.mean(-1, keepdim=True)

@@ -95,6 +95,10 @@ class Prototypes(nn.Module):
     def text_meaning(self, features: Tensor) -> Tensor:
         return self._centred(features, self.text_mean)
 
+    def as_page(self, features: Tensor) -> Tensor:
+        """Once both are centred, a caption's vector can stand in for a page's meaning."""
+        return normalize(self.caption_of(features - self.text_mean), dim=-1)
+
     def caption_of(self, features: Tensor) -> Tensor:
         """The mean of the caption tower's blocks."""
         return torch.stack(features.split(self._blocks, dim=-1)[: self._captions]).mean(dim=0)

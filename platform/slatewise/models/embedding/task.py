@@ -1,8 +1,8 @@
 """Training the embedding model: what the shared loop needs, and what goes into the bundle."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import product, takewhile
 
 import numpy as np
 import torch
@@ -18,12 +18,13 @@ from slatewise.models.embedding.network import Blend, EmbeddingNetwork, Parts, S
 from slatewise.models.embedding.objective import Objective
 from slatewise.models.embedding.saving import bundle_contents
 from slatewise.models.embedding.topology import Topology, concept_texts
+from slatewise.models.towers.runtime import Floats
 from slatewise.models.training.loop import as_tensors
 from slatewise.records import Example
 
 EXAMPLES_FOR_MEANS = 1024
 PAGES_AT_ONCE = 64
-TEXT_TOPICS = (0.0, 0.02, 0.04, 0.06, 0.08, 0.1, 0.12, 0.16, 0.2, 0.3)
+TEXT_TOPICS = (0.02, 0.04, 0.06, 0.08, 0.1, 0.12, 0.16, 0.2, 0.3)
 CROWDING = (0.0, 0.5, 1.0)
 
 
@@ -53,9 +54,11 @@ class EmbeddingTask:
             towers.text_blocks,
             sorted({each.concepts[0] for each in training}),
             sorted({concept for each in training for concept in each.concepts}),
+            len(rows),
         )
         features = torch.from_numpy(cached_texts(concept_texts(graph), towers, settings))
         network = EmbeddingNetwork(config, self._shape, self._topology, features)
+        network.sample_pages.copy_(sample["pooled"])
         network.page_means[0] = sample["pooled"].mean(dim=0)
         network.page_means[1] = sample["regions"].mean(dim=(0, 1), dtype=torch.float32)
         network.prototypes.text_mean.copy_(sample["texts"][:, 0].mean(dim=0))
@@ -83,24 +86,15 @@ class EmbeddingTask:
         pages, texts = _joined(page_parts), _joined(text_parts)
         topics = [each.concepts[0] for each in examples]
 
-        def vectors(blend: Blend) -> list[np.ndarray]:
-            return [network.vectors(each, blend).cpu().numpy() for each in (pages, texts)]
+        guesses = [self._shape.topics[at] for at in pages.topic_logits.argmax(-1).tolist()]
 
-        # Topics are worth having only as far as they cost no recall.
-        floor = metrics.recalls(*vectors(Blend()))
-        labels = np.unique(topics, return_inverse=True)[1]
-        allowed = {}
-        for blend in (Blend(1, *each) for each in product(TEXT_TOPICS, CROWDING)):
-            page_vectors, text_vectors = vectors(blend)
-            if all(value >= floor[name] for name, value in metrics.recalls(page_vectors, text_vectors).items()):
-                allowed[blend] = metrics.mean_average_precision(text_vectors, page_vectors, labels)
-        choices = Blend(), max(allowed, key=allowed.__getitem__, default=Blend())
-        scored = [(blend, metrics.retrieval(*vectors(blend), topics)) for blend in choices]  # type: ignore[call-arg]
+        def vectors(blend: Blend) -> tuple[Floats, Floats]:
+            both = network.page_vectors(pages, blend), network.text_vectors(texts, blend)
+            return both[0].cpu().numpy(), both[1].cpu().numpy()
+
+        scored = [(each, metrics.figures(*vectors(each), guesses, topics)) for each in _blends(vectors)]
         best, figures = max(scored, key=lambda each: each[1]["score"])
         network.blend.copy_(torch.tensor(best))
-
-        guesses = np.array(self._shape.topics)[pages.topic_logits.argmax(-1).cpu().numpy()]
-        figures["topic_top1"] = float(np.mean(guesses == topics))
         if not (pages.instance.isfinite().all() and pages.topic_logits.isfinite().all()):
             figures["score"] = float("nan")
         return figures | ({"mask_density": float(np.mean(densities))} if densities else {})
@@ -110,5 +104,17 @@ class EmbeddingTask:
         return bundle_contents(weights, self.config, self._shape, ConceptGraph(*self._graph))
 
 
+def _blends(vectors: Callable[[Blend], tuple[Floats, Floats]]) -> list[Blend]:
+    """Those worth scoring: none at all, and the one that stresses topics most while it costs no recall."""
+
+    def recalls(blend: Blend) -> Floats:
+        return np.array(list(metrics.recalls(*vectors(blend)).values()))
+
+    floor = recalls(Blend())
+    crowded = max((Blend(1, 0, *each) for each in product(CROWDING, CROWDING)), key=lambda each: recalls(each).sum())
+    stronger = (crowded._replace(text_topics=each) for each in TEXT_TOPICS)
+    return [Blend(), [crowded, *takewhile(lambda each: (recalls(each) >= floor).all(), stronger)][-1]]
+
+
 def _joined(parts: Sequence[Parts]) -> Parts:
-    return Parts._make(None if each[0] is None else torch.cat(each) for each in zip(*parts, strict=True))
+    return Parts._make(torch.cat(each) for each in zip(*parts, strict=True))

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from slatewise.intake.examples import read_examples
 from slatewise.intake.folder import Folder
 from slatewise.models.embedding.batches import cached_pages, cached_texts
 from slatewise.models.embedding.config import EmbeddingConfig, preset_config
-from slatewise.models.embedding.metrics import retrieval
+from slatewise.models.embedding.metrics import figures
 from slatewise.models.embedding.predictor import EmbeddingModel, EmbeddingPredictor
 from slatewise.models.embedding.topology import concept_texts
 from slatewise.models.towers import Towers
@@ -131,5 +130,4 @@ def _graph_of(folder: Folder, settings: Settings) -> ConceptGraph:
 
 
 def _figures(pages: Floats, texts: Floats, guesses: Sequence[str], examples: Sequence[Example]) -> dict[str, float]:
-    topics = [each.concepts[0] for each in examples]
-    return retrieval(pages, texts, topics) | {"topic_top1": fmean(map(str.__eq__, guesses, topics))}
+    return figures(pages, texts, guesses, [each.concepts[0] for each in examples])
