@@ -9,18 +9,20 @@ from benchmarks.datasets import read_rows, write_table
 DESCRIPTION_CHARACTERS = 600
 
 
-def write_training_data(folder: Path, out: Path, test_book: str | None = None) -> Path:
-    """With `test_book`, that book is the whole test split, and is in neither the training split nor the graph."""
-    shutil.copytree(folder / "images", out / "images", dirs_exist_ok=True)
+def write_training_data(folder: Path, out: Path, test_book: str | None = None, in_graph: bool = True) -> Path:
+    """With `test_book`, all of that book is the test split. Unless `in_graph`, it is left out altogether."""
+    if not (out / "images").exists():
+        shutil.copytree(folder / "images", out / "images")
     examples = []
     for row in read_rows(folder / "figures.jsonl"):
-        split = row["split"] if test_book is None else "test" if row["subject"] == test_book else row["split"]
-        if row["split"] in ("train", "test") and (split == "train" or test_book in (None, row["subject"])):
+        split = "test" if row["subject"] == test_book else row["split"]
+        is_wanted = split == "train" or (in_graph and test_book in (None, row["subject"]))
+        if is_wanted and row["split"] in ("train", "test"):
             texts = [row["caption"] or row["alt_text"], row["alt_text"] if split == "train" else ""]
             concepts = f"{row['chapter_id']};{row['section_id']}"
             examples.append([row["image"], *texts, concepts, "test" if split == "test" else ""])
     write_table(out / "examples.csv", ["image", "text", "text_2", "concepts", "split"], examples)
-    concepts = [row for row in concept_rows(folder) if row[0].partition("/")[0] != test_book]
+    concepts = [row for row in concept_rows(folder) if in_graph or row[0].partition("/")[0] != test_book]
     write_table(out / "concepts.csv", ["concept_id", "name", "description", "parent"], concepts)
     known = {row[0] for row in concepts}
     links = [[row["source"], "related", row["target"]] for row in read_rows(folder / "crossrefs.jsonl")]
