@@ -31,7 +31,8 @@ def dense_vector(lens, known, mastery: np.ndarray) -> np.ndarray:
     instance = pages.pooled[0].numpy() + moved @ pages.regions[0].numpy()
     instance += config.residual * network.to_instance.weight.numpy() @ np.concatenate(pooled)
     parts = known.parts._replace(
+        crowding=known.parts.crowding[:1],
         instance=torch.from_numpy(instance / np.linalg.norm(instance))[None],
-        topic_logits=known.parts.topic_logits + torch.from_numpy(moved) @ known.region_topics[0],
+        topic_logits=known.parts.topic_logits[:1] + torch.from_numpy(moved) @ known.region_topics[0],
     )
     return network.page_vectors(parts)[0].numpy()

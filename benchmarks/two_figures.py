@@ -58,7 +58,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         pages = write_pages(arguments.folder, arguments.split, arguments.pages, Path(scratch))
         header, *concepts = csv.reader((arguments.data / "concepts.csv").open(encoding="utf-8"))
-        broad = {r["id"] for r in read_rows(arguments.folder / "toc.jsonl") if r["level"] in ("subject", "unit", "chapter")}
+        broad = {
+            r["id"] for r in read_rows(arguments.folder / "toc.jsonl") if r["level"] in ("subject", "unit", "chapter")
+        }
         write_table(Path(scratch, "chapters.csv"), header, [row for row in concepts if row[0] in broad])
         for bundle in arguments.bundles:
             with Slatewise(database_url=f"sqlite:///{scratch}/store.db", embedding_bundle=bundle) as slatewise:

@@ -35,7 +35,9 @@ def tiny_towers(home):
 
 @pytest.fixture
 def settings(home, tiny_towers, tmp_path):
-    return Settings(home=home, storage=str(tmp_path / "storage"), device="cpu", **tiny_towers).with_store_at(tmp_path / "store.db")
+    return Settings(home=home, storage=str(tmp_path / "storage"), device="cpu", **tiny_towers).with_store_at(
+        tmp_path / "store.db"
+    )
 
 
 @pytest.fixture

@@ -108,5 +108,7 @@ def write_examples(folder, rows=None):
     write_csv(folder / "examples.csv", rows or example_rows())
     write_csv(folder / "concepts.csv", CONCEPTS)
     for n in range(48):
-        Image.blend(picture(n), Image.new("RGB", (120, 160), ["red", "lime", "blue"][n % 3]), 0.7).save(folder / f"{n}.png")
+        Image.blend(picture(n), Image.new("RGB", (120, 160), ["red", "lime", "blue"][n % 3]), 0.7).save(
+            folder / f"{n}.png"
+        )
     return folder

@@ -68,7 +68,9 @@ def test_a_students_text_search_scores_personalised_pages(slatewise, data, tmp_p
 def test_tags_and_clusters_name_the_concepts(slatewise, data, tmp_path):
     assert slatewise.tags(data / "1.png")[0][0].name == "Green things"
     clusters = slatewise.clusters(tmp_path / "corpus", count=3)
-    found = {each.tags[0].concept_id.replace("navy", "blue"): {int(p.path[:-4]) % 3 for p in each.pages} for each in clusters}
+    found = {
+        each.tags[0].concept_id.replace("navy", "blue"): {int(p.path[:-4]) % 3 for p in each.pages} for each in clusters
+    }
     assert found == {"red": {0}, "green": {1}, "blue": {2}}
 
 

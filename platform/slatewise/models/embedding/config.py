@@ -40,9 +40,10 @@ class NetworkConfig(Config):
     top_k: PositiveInt = 5
     masked: bool = True  # Whether a region attends only to regions whose concepts are near its own.
     residual: NonNegativeFloat = 0.02  # Scales what attention adds to the tower's vector.
-    page_temperature: PositiveFloat = 0.035
-    text_temperature: PositiveFloat = 0.05
-    topic_temperature: PositiveFloat = 1.5
+    page_temperature: PositiveFloat = 0.025
+    text_temperature: PositiveFloat = 0.035
+    topic_temperature: PositiveFloat = 1.7
+    memory: NonNegativeFloat = 8  # Scales the votes of the training pages.
     topic_width: PositiveInt = 254
     sharpness: PositiveFloat = 12  # Beta in Eq. 10.
     dropout: float = Field(default=0.3, ge=0, lt=1)
@@ -59,7 +60,6 @@ class LossConfig(Config):
 
     contrastive: NonNegativeFloat = 1
     topic: NonNegativeFloat = 1
-    caption: NonNegativeFloat = 0
     concept: NonNegativeFloat = 0.3
     path: NonNegativeFloat = 0.5
     laplacian: NonNegativeFloat = 0.1
@@ -82,7 +82,7 @@ class EmbeddingConfig(Config):
     towers: TowersConfig
     network: NetworkConfig = NetworkConfig()
     losses: LossConfig = LossConfig()
-    loop: LoopConfig = LoopConfig(epochs=10, patience=4, weight_decay=0.05)
+    loop: LoopConfig = LoopConfig(epochs=6, patience=3, learning_rate=5e-4, weight_decay=0.05)
 
 
 def preset_config(preset: Preset, settings: Settings) -> EmbeddingConfig:
@@ -96,7 +96,9 @@ def preset_config(preset: Preset, settings: Settings) -> EmbeddingConfig:
         source = settings.image_model
         return EmbeddingConfig(
             towers=TowersConfig(image=source, caption=source, sentence=None, grid=14, windows=1, tuned=True),
-            network=NetworkConfig(entity_width=768, prototype_width=768, heads=12, head_width=64, residual=0.1),
+            network=NetworkConfig(
+                entity_width=768, prototype_width=768, heads=12, head_width=64, residual=0.1, memory=0
+            ),
             losses=LossConfig(temperature=0.07, margin=0.2, decay=0.3, laplacian=0.2, hyperbolic=0.2),
             loop=LoopConfig(epochs=50, batch_size=64, learning_rate=1e-4),
         )

@@ -72,19 +72,17 @@ class Lens:
     def __init__(self, head: Head, graph: ConceptGraph, concept_features: Floats) -> None:
         self.graph, self.topology = graph, Topology(graph)
         self.head, self._network = head, head.network
-        self._concepts = head.network.prototypes.read(self.topology, head.tensor(concept_features))
+        self._concepts = head.network.concepts_of(self.topology, head.tensor(concept_features))
         self._prototypes = head.network.prototypes(self._concepts)
 
     def chances(self, features: PageFeatures) -> Floats:
         """[pages, concepts]: the chance that each concept is the one that a page is about. Rows sum to 1."""
-        return self.head.over_pages(
-            features, lambda pages: self._logits(self._network.for_anyone(pages)[1]).softmax(-1)
-        )
+        return self.head.over_pages(features, lambda pages: self._chances(self._network.for_anyone(pages)[1]))
 
     def chances_of_groups(self, centres: Floats, overall: Floats) -> Floats:
         """The same for groups of embedded pages, from how each group's mean vector differs from that of all pages."""
         meaning = normalize(self.head.tensor(centres - overall)[:, : self._prototypes.shape[1]], dim=-1)
-        return _array(self._logits(meaning).softmax(-1))
+        return _array(self._chances(meaning))
 
     def tags(self, chances: Floats, count: int) -> list[list[Tag]]:
         """A tag's probability includes its descendants'. Broad concepts rank lower for it, or roots would always win."""
@@ -121,6 +119,12 @@ class Lens:
         instance, moved, _ = self._network.for_students(known.pages, self.weights(known, mastery))
         topic_logits = known.parts.topic_logits[:, None] + moved @ known.region_topics
         return _array(self._network.page_vectors(Parts(instance, topic_logits, known.parts.crowding[:, None])))
+
+    def _chances(self, meaning: Tensor) -> Tensor:
+        """The logits are sharper than they should be trusted, so the topics' shares are softened, in the same order."""
+        logits = self._logits(meaning)
+        topics = self._network.prototypes.topic_logits(logits, self._concepts, with_none=True)
+        return (logits + (1 / self._network.config.topic_temperature - 1) * topics[:, self._concepts.topic]).softmax(-1)
 
     def _logits(self, meaning: Tensor) -> Tensor:
         return self._network.logits(meaning, self._prototypes, self._concepts)

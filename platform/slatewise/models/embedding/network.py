@@ -15,6 +15,7 @@ from torch.nn.functional import normalize
 
 from slatewise.models.embedding.attention import NEAR, Attended, GraphAttention, Matches, moved_shares, pooled_values
 from slatewise.models.embedding.config import EmbeddingConfig
+from slatewise.models.embedding.memory import Memory, crowding
 from slatewise.models.embedding.prototypes import Concepts, Prototypes, zeros
 from slatewise.models.embedding.topology import Topology
 
@@ -30,7 +31,7 @@ class Shape:
     text_blocks: Sequence[int]
     topics: Sequence[str] = ()
     anchors: Sequence[str] = ()
-    sample_pages: int = 1
+    remembered: int = 1
 
 
 class Blend(NamedTuple):
@@ -67,8 +68,8 @@ class EmbeddingNetwork(nn.Module):
         self.config = network = config.network
         self.topology, width = topology, shape.text_blocks[0]
         self.prototypes = Prototypes(network, shape.text_blocks, min(2, config.towers.windows), shape.topics)
-        is_paired = config.towers.image == config.towers.caption
-        self.align = nn.Identity() if is_paired else nn.Linear(shape.page_width, width, bias=False)
+        self._is_paired = config.towers.image == config.towers.caption
+        self.align = nn.Identity() if self._is_paired else nn.Linear(shape.page_width, width, bias=False)
         self.attention = GraphAttention(width, network.heads, network.head_width) if network.heads else None
         if self.attention:
             self.to_instance = zeros(network.heads * network.head_width, width)
@@ -76,7 +77,7 @@ class EmbeddingNetwork(nn.Module):
         self.concept_features = nn.Buffer(concept_features.half())
         self.anchors = nn.Buffer(torch.tensor([topology.position[each] for each in shape.anchors]), persistent=False)
         self.page_means = nn.Buffer(torch.zeros(2, shape.page_width))  # Of pooled vectors, and of regions.
-        self.sample_pages = nn.Buffer(torch.zeros(shape.sample_pages, shape.page_width, dtype=torch.half))
+        self.memory = Memory(shape.remembered, shape.page_width, len(shape.topics))
         self.codes = nn.Buffer(nn.init.orthogonal_(torch.empty(len(shape.topics), network.topic_width)))
         self.blend = nn.Buffer(torch.zeros(len(Blend._fields)))
 
@@ -84,8 +85,21 @@ class EmbeddingNetwork(nn.Module):
         """Call it once the weights are loaded and on their device."""
         features = self.concept_features.float()
         with torch.no_grad(), torch.autocast(features.device.type, enabled=False):
-            self.concepts = self.prototypes.read(self.topology, features)
-            self._crowd = self.text_instance(features)
+            self._read_memory()
+            self.concepts = self.concepts_of(self.topology, features)
+            self._concept_instances = self.text_instance(features)
+
+    def concepts_of(self, topology: Topology, features: Tensor) -> Concepts:
+        """For any graph. A backbone with no paired text tower has no pages in the concepts' space until it trains."""
+        return self.prototypes.read(topology, features, self._page_meanings if self._is_paired else None)
+
+    def fit_memory(self) -> None:
+        self._read_memory()
+        self.memory.fit(self._page_meanings)
+
+    def _read_memory(self) -> None:
+        pages = self.memory.pages.float()
+        self._page_instances, self._page_meanings = self._aligned(pages), self._aligned(pages - self.page_means[0])
 
     def read_pages(self, pooled: Tensor, regions: Tensor, shares: Tensor, prototypes: Tensor | None) -> Pages:
         regions = regions.float()
@@ -94,7 +108,7 @@ class EmbeddingNetwork(nn.Module):
         if prototypes is None:
             return pages
         with torch.no_grad():
-            topic, prior = self.concepts.topic[self.anchors], self.concepts.prior[self.anchors]
+            topic, prior = self.concepts.topic[self.anchors], self.concepts.page_prior[self.anchors]
             logits = self.prototypes.page_logits(pages.region_meaning, prototypes[self.anchors], topic, prior)
             matches = Matches.of(logits, self.config.top_k)
             matches = matches._replace(concepts=self.anchors[matches.concepts])
@@ -125,23 +139,34 @@ class EmbeddingNetwork(nn.Module):
         return instance[:, 0], self.meaning(pages, summary)
 
     def logits(self, meaning: Tensor, prototypes: Tensor, concepts: Concepts | None = None) -> Tensor:
+        """[..., concepts]. The memory is left out of training, where it would know each page's answer."""
         concepts = concepts or self.concepts
-        return self.prototypes.page_logits(meaning, prototypes, concepts.topic, concepts.prior)
+        logits = self.prototypes.page_logits(meaning, prototypes, concepts.topic, concepts.page_prior)
+        if self.training:
+            return logits
+        votes: Tensor = self.memory(meaning, self._page_meanings)
+        return logits + self.config.memory * votes[..., concepts.topic]
 
     def page_topics(self, meaning: Tensor, prototypes: Tensor) -> Tensor:
         return self.prototypes.topic_logits(self.logits(meaning, prototypes), self.concepts)
 
     def page_parts(self, pages: Pages, prototypes: Tensor) -> Parts:
         instance, meaning = self.for_anyone(pages)
-        return Parts(instance, self.page_topics(meaning, prototypes), _crowding(instance, self._crowd))
+        return Parts(
+            instance, self.page_topics(meaning, prototypes), crowding(instance, self._concept_instances, CROWD)
+        )
 
     def text_instance(self, features: Tensor) -> Tensor:
         return normalize(self.prototypes.caption_of(features), dim=-1)
 
     def text_parts(self, features: Tensor) -> Parts:
         logits = self.prototypes.text_logits(self.prototypes.text_meaning(features), self.concepts)
-        instance, crowd = self.text_instance(features), self._aligned(self.sample_pages.float())
-        return Parts(instance, self.prototypes.topic_logits(logits, self.concepts), _crowding(instance, crowd))
+        instance = self.text_instance(features)
+        return Parts(
+            instance,
+            self.prototypes.topic_logits(logits, self.concepts),
+            crowding(instance, self._page_instances, CROWD),
+        )
 
     def page_vectors(self, parts: Parts, blend: Blend | None = None) -> Tensor:
         """Unit vectors [..., width + topic width + 2]. A network that has no topics gives the instance alone."""
@@ -156,13 +181,9 @@ class EmbeddingNetwork(nn.Module):
         if not len(self.codes):
             return parts.instance
         code = normalize((parts.topic_logits / self.config.topic_temperature).softmax(-1) @ self.codes, dim=-1)
-        crowding = (-own / CROWD_AXIS * parts.crowding).expand_as(code[..., :1])
-        last = [crowding, torch.full_like(crowding, CROWD_AXIS * bool(other))]
+        marked_down = (-own / CROWD_AXIS * parts.crowding).expand_as(code[..., :1])
+        last = [marked_down, torch.full_like(marked_down, CROWD_AXIS * bool(other))]
         return normalize(torch.cat([parts.instance, topics * code, *(last[::-1] if flip else last)], dim=-1), dim=-1)
 
     def _aligned(self, features: Tensor) -> Tensor:
         return normalize(self.align(features).float(), dim=-1)
-
-
-def _crowding(instance: Tensor, crowd: Tensor) -> Tensor:
-    return (instance @ crowd.T).topk(min(CROWD, len(crowd))).values.mean(-1, keepdim=True)

@@ -55,7 +55,6 @@ class Objective(nn.Module):
         page_logits = network.logits(shard.dropout(meaning, rate), prototypes)
         text_meaning = shard.dropout(network.prototypes.text_meaning(texts), rate)
         both = page_logits, network.prototypes.text_logits(text_meaning, network.concepts)
-        as_page = network.logits(shard.dropout(network.prototypes.as_page(texts), rate), prototypes)
         topics = rows.new_tensor([self._topic[each.concepts[0]] for each in examples])
         picks = zip(examples, shard.random(rows).tolist(), strict=True)
         named = np.array([network.topology.position[e.concepts[int(p * len(e.concepts))]] for e, p in picks])
@@ -75,9 +74,6 @@ class Objective(nn.Module):
             "topic": sum(
                 cross_entropy(network.prototypes.topic_logits(each, network.concepts), topics, reduction="none")
                 for each in both
-            ),
-            "caption": cross_entropy(
-                network.prototypes.topic_logits(as_page, network.concepts), topics, reduction="none"
             ),
             "concept": sum(losses.concept(each, inside) for each in both),
             "path": losses.path(meaning, prototypes[steps], steps >= 0, config.margin),

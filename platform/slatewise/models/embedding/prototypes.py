@@ -14,9 +14,11 @@ from torch.nn.functional import normalize
 
 from slatewise.models.embedding.config import NetworkConfig
 from slatewise.models.embedding.entities import TransE
+from slatewise.models.embedding.memory import crowding
 from slatewise.models.embedding.topology import Topology
 
 GENERATIONS = 3  # How far down the hierarchy a concept's words reach.
+CROWD, CROWDING = 64, 0.6
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Concepts:
     entities: Tensor | None
     topic: Tensor  # The number of topics stands for none.
     prior: Tensor
+    page_prior: Tensor  # Also marks down a concept that is near to many pages.
 
 
 class Prototypes(nn.Module):
@@ -46,23 +49,26 @@ class Prototypes(nn.Module):
         self.concept_mean = nn.Buffer(torch.zeros(text_width))
         self.text_mean = nn.Buffer(torch.zeros(text_width))
 
-    def read(self, topology: Topology, features: Tensor) -> Concepts:
-        """From the text features [concepts, width] of any graph."""
+    def read(self, topology: Topology, features: Tensor, pages: Tensor | None) -> Concepts:
+        """From the text features [concepts, width] of any graph, and the meanings of some training pages."""
         device, none = features.device, len(self.topics)
         texts = self._centred(features, self.concept_mean)
-        captions = normalize(self.caption_of(features - self.concept_mean), dim=-1)
+        captions = self._with_parents(normalize(self.caption_of(features - self.concept_mean), dim=-1), topology)
         topic = topology.nearest(self.topics)
         # A topic's chance is the sum of its concepts'. This keeps one that has many from always winning.
         priors = -0.5 * np.log(np.bincount(topic, minlength=none + 1).clip(min=1))
         priors[none] = priors[:none].mean() if none else 0
         triples = torch.from_numpy(topology.triples).to(device)
+        prior = torch.from_numpy(priors[topic]).float().to(device)
+        crowded = torch.zeros_like(prior) if pages is None else crowding(captions, pages, CROWD)[:, 0]
         return Concepts(
             topology,
-            self._with_parents(captions, topology),
+            captions,
             self._with_parents(texts, topology),
             self.transe(texts, triples) if self.config.entity_steps else None,
             torch.from_numpy(topic).to(device),
-            torch.from_numpy(priors[topic]).float().to(device),
+            prior,
+            prior - crowded * CROWDING / self.config.page_temperature,
         )
 
     def pretrain(self, topology: Topology, features: Tensor) -> None:
@@ -87,17 +93,13 @@ class Prototypes(nn.Module):
         logits: Tensor = cosines / self.config.text_temperature + concepts.prior
         return logits
 
-    def topic_logits(self, logits: Tensor, concepts: Concepts) -> Tensor:
+    def topic_logits(self, logits: Tensor, concepts: Concepts, with_none: bool = False) -> Tensor:
         """[..., concepts] to the log-probability of each topic, [..., topics]."""
         chances = logits.new_full((*logits.shape[:-1], len(self.topics) + 1), 1e-12)
-        return chances.index_add(-1, concepts.topic, logits.softmax(-1)).log()[..., :-1]
+        return chances.index_add(-1, concepts.topic, logits.softmax(-1)).log()[..., : len(self.topics) + with_none]
 
     def text_meaning(self, features: Tensor) -> Tensor:
         return self._centred(features, self.text_mean)
-
-    def as_page(self, features: Tensor) -> Tensor:
-        """Once both are centred, a caption's vector can stand in for a page's meaning."""
-        return normalize(self.caption_of(features - self.text_mean), dim=-1)
 
     def caption_of(self, features: Tensor) -> Tensor:
         """The mean of the caption tower's blocks."""

@@ -22,7 +22,7 @@ from slatewise.models.towers.runtime import Floats
 from slatewise.models.training.loop import as_tensors
 from slatewise.records import Example
 
-EXAMPLES_FOR_MEANS = 1024
+REMEMBERED = 4096
 PAGES_AT_ONCE = 64
 TEXT_TOPICS = (0.02, 0.04, 0.06, 0.08, 0.1, 0.12, 0.16, 0.2, 0.3)
 CROWDING = (0.0, 0.5, 1.0)
@@ -47,8 +47,8 @@ class EmbeddingTask:
         self._topology = Topology(graph)
 
         torch.manual_seed(config.loop.seed)
-        rows = torch.randperm(len(training))[:EXAMPLES_FOR_MEANS].tolist()
-        sample = as_tensors(replace(self.load, tuned=False)(rows), "cpu")
+        rows = torch.randperm(len(training))[:REMEMBERED].tolist()
+        sample = _sample(replace(self.load, tuned=False), rows)
         self._shape = Shape(
             sample["pooled"].shape[1],
             towers.text_blocks,
@@ -58,10 +58,11 @@ class EmbeddingTask:
         )
         features = torch.from_numpy(cached_texts(concept_texts(graph), towers, settings))
         network = EmbeddingNetwork(config, self._shape, self._topology, features)
-        network.sample_pages.copy_(sample["pooled"])
+        network.memory.pages.copy_(sample["pooled"])
+        network.memory.topics.copy_(torch.tensor([self._shape.topics.index(training[at].concepts[0]) for at in rows]))
         network.page_means[0] = sample["pooled"].mean(dim=0)
-        network.page_means[1] = sample["regions"].mean(dim=(0, 1), dtype=torch.float32)
-        network.prototypes.text_mean.copy_(sample["texts"][:, 0].mean(dim=0))
+        network.page_means[1] = sample["regions"].mean(dim=0)
+        network.prototypes.text_mean.copy_(sample["texts"].mean(dim=0))
         network.prototypes.pretrain(self._topology, features)
         self._start = network.state_dict()
 
@@ -73,8 +74,9 @@ class EmbeddingTask:
         return objective
 
     def validate(self, model: Objective) -> dict[str, float]:
-        """Also sets the network's blend, which no loss depends on, to the one that validates best."""
+        """Also fits what no loss depends on: the network's memory, and the blend that validates best."""
         network, examples = model.network, self._validation.examples
+        network.fit_memory()
         prototypes = network.prototypes(network.concepts)
         page_parts, text_parts, densities = [], [], []
         for start in range(0, len(examples), PAGES_AT_ONCE):
@@ -102,6 +104,14 @@ class EmbeddingTask:
     def contents(self, weights: Mapping[str, Tensor]) -> dict[str, bytes]:
         """The bundle's files, from the state of the module that `build` made."""
         return bundle_contents(weights, self.config, self._shape, ConceptGraph(*self._graph))
+
+
+def _sample(load: Batches, rows: Sequence[int]) -> dict[str, Tensor]:
+    """For each row: its pooled vector, the mean of its regions, and its first text."""
+    batches = (load(rows[at : at + PAGES_AT_ONCE]) for at in range(0, len(rows), PAGES_AT_ONCE))
+    found = [(each["pooled"], each["regions"].mean(axis=1, dtype=np.float32), each["texts"][:, 0]) for each in batches]
+    columns = zip(("pooled", "regions", "texts"), zip(*found, strict=True), strict=True)
+    return {name: torch.from_numpy(np.concatenate(parts)) for name, parts in columns}
 
 
 def _blends(vectors: Callable[[Blend], tuple[Floats, Floats]]) -> list[Blend]:
