@@ -40,9 +40,11 @@ class NetworkConfig(Config):
     top_k: PositiveInt = 5
     masked: bool = True  # Whether a region attends only to regions whose concepts are near its own.
     residual: NonNegativeFloat = 0.02  # Scales what attention adds to the tower's vector.
+    text_residual: NonNegativeFloat = 0.1
     page_temperature: PositiveFloat = 0.025
     text_temperature: PositiveFloat = 0.035
-    topic_temperature: PositiveFloat = 1.7
+    topic_temperature: PositiveFloat = 1.7  # Softens topics in tags, and in a text's topic code.
+    code_temperature: PositiveFloat = 2.5  # The same in a page's topic code.
     memory: NonNegativeFloat = 8  # Scales the votes of the training pages.
     topic_width: PositiveInt = 254
     sharpness: PositiveFloat = 12  # Beta in Eq. 10.

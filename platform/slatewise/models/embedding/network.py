@@ -74,6 +74,7 @@ class EmbeddingNetwork(nn.Module):
         if self.attention:
             self.to_instance = zeros(network.heads * network.head_width, width)
             self.to_meaning = zeros(network.heads * network.head_width, width)
+        self.to_text = zeros(sum(shape.text_blocks), width)
         self.concept_features = nn.Buffer(concept_features.half())
         self.anchors = nn.Buffer(torch.tensor([topology.position[each] for each in shape.anchors]), persistent=False)
         self.page_means = nn.Buffer(torch.zeros(2, shape.page_width))  # Of pooled vectors, and of regions.
@@ -87,7 +88,7 @@ class EmbeddingNetwork(nn.Module):
         with torch.no_grad(), torch.autocast(features.device.type, enabled=False):
             self._read_memory()
             self.concepts = self.concepts_of(self.topology, features)
-            self._concept_instances = self.text_instance(features)
+            self._concept_instances = self.prototypes.caption_of(features)
 
     def concepts_of(self, topology: Topology, features: Tensor) -> Concepts:
         """For any graph. A backbone with no paired text tower has no pages in the concepts' space until it trains."""
@@ -157,7 +158,8 @@ class EmbeddingNetwork(nn.Module):
         )
 
     def text_instance(self, features: Tensor) -> Tensor:
-        return normalize(self.prototypes.caption_of(features), dim=-1)
+        shift = self.config.text_residual * self.to_text(self.prototypes.text_meaning(features)).float()
+        return normalize(self.prototypes.caption_of(features) + shift, dim=-1)
 
     def text_parts(self, features: Tensor) -> Parts:
         logits = self.prototypes.text_logits(self.prototypes.text_meaning(features), self.concepts)
@@ -171,19 +173,20 @@ class EmbeddingNetwork(nn.Module):
     def page_vectors(self, parts: Parts, blend: Blend | None = None) -> Tensor:
         """Unit vectors [..., width + topic width + 2]. A network that has no topics gives the instance alone."""
         blend = blend or Blend(*self.blend.tolist())
-        return self._joined(parts, blend.page_topics, blend.page_crowding, blend.text_crowding, flip=False)
+        return self._joined(parts, blend.page_topics, blend.page_crowding, blend.text_crowding, is_text=False)
 
     def text_vectors(self, parts: Parts, blend: Blend | None = None) -> Tensor:
         blend = blend or Blend(*self.blend.tolist())
-        return self._joined(parts, blend.text_topics, blend.text_crowding, blend.page_crowding, flip=True)
+        return self._joined(parts, blend.text_topics, blend.text_crowding, blend.page_crowding, is_text=True)
 
-    def _joined(self, parts: Parts, topics: float, own: float, other: float, flip: bool) -> Tensor:
+    def _joined(self, parts: Parts, topics: float, own: float, other: float, is_text: bool) -> Tensor:
         if not len(self.codes):
             return parts.instance
-        code = normalize((parts.topic_logits / self.config.topic_temperature).softmax(-1) @ self.codes, dim=-1)
+        temperature = self.config.topic_temperature if is_text else self.config.code_temperature
+        code = normalize((parts.topic_logits / temperature).softmax(-1) @ self.codes, dim=-1)
         marked_down = (-own / CROWD_AXIS * parts.crowding).expand_as(code[..., :1])
         last = [marked_down, torch.full_like(marked_down, CROWD_AXIS * bool(other))]
-        return normalize(torch.cat([parts.instance, topics * code, *(last[::-1] if flip else last)], dim=-1), dim=-1)
+        return normalize(torch.cat([parts.instance, topics * code, *(last[::-1] if is_text else last)], dim=-1), dim=-1)
 
     def _aligned(self, features: Tensor) -> Tensor:
         return normalize(self.align(features).float(), dim=-1)

@@ -53,7 +53,7 @@ class Prototypes(nn.Module):
         """From the text features [concepts, width] of any graph, and the meanings of some training pages."""
         device, none = features.device, len(self.topics)
         texts = self._centred(features, self.concept_mean)
-        captions = self._with_parents(normalize(self.caption_of(features - self.concept_mean), dim=-1), topology)
+        captions = self._with_parents(self.caption_of(features - self.concept_mean), topology)
         topic = topology.nearest(self.topics)
         # A topic's chance is the sum of its concepts'. This keeps one that has many from always winning.
         priors = -0.5 * np.log(np.bincount(topic, minlength=none + 1).clip(min=1))
@@ -102,8 +102,8 @@ class Prototypes(nn.Module):
         return self._centred(features, self.text_mean)
 
     def caption_of(self, features: Tensor) -> Tensor:
-        """The mean of the caption tower's blocks."""
-        return torch.stack(features.split(self._blocks, dim=-1)[: self._captions]).mean(dim=0)
+        """The mean of the caption tower's blocks, at unit length."""
+        return normalize(torch.stack(features.split(self._blocks, dim=-1)[: self._captions]).sum(dim=0), dim=-1)
 
     def _centred(self, features: Tensor, mean: Tensor) -> Tensor:
         blocks = (features - mean).split(self._blocks, dim=-1)

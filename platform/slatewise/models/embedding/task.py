@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import product, takewhile
+from itertools import product
 
 import numpy as np
 import torch
@@ -24,8 +24,9 @@ from slatewise.records import Example
 
 REMEMBERED = 4096
 PAGES_AT_ONCE = 64
-TEXT_TOPICS = (0.02, 0.04, 0.06, 0.08, 0.1, 0.12, 0.16, 0.2, 0.3)
-CROWDING = (0.0, 0.5, 1.0)
+TEXT_TOPICS = (*(step / 100 for step in range(1, 17)), 0.2, 0.25, 0.3)
+CROWDING = (0.0, 0.4, 0.8)
+SPARE_RECALL = 0.005  # The blend is chosen on the rows that it is measured on, so recall there flatters it.
 
 
 class EmbeddingTask:
@@ -78,12 +79,13 @@ class EmbeddingTask:
         network, examples = model.network, self._validation.examples
         network.fit_memory()
         prototypes = network.prototypes(network.concepts)
-        page_parts, text_parts, densities = [], [], []
+        page_parts, text_parts, from_towers, densities = [], [], [], []
         for start in range(0, len(examples), PAGES_AT_ONCE):
             batch = as_tensors(self._validation(range(len(examples))[start : start + PAGES_AT_ONCE]), prototypes.device)
             read, features = model.features(batch, batch["texts"][:, 0], prototypes)
             page_parts.append(network.page_parts(read, prototypes))
             text_parts.append(network.text_parts(features))
+            from_towers.append(torch.stack([read.pooled, network.prototypes.caption_of(features)]))
             densities += [] if read.distances is None else (read.distances <= NEAR).float().mean((1, 2)).tolist()
         pages, texts = _joined(page_parts), _joined(text_parts)
         topics = [each.concepts[0] for each in examples]
@@ -94,7 +96,8 @@ class EmbeddingTask:
             both = network.page_vectors(pages, blend), network.text_vectors(texts, blend)
             return both[0].cpu().numpy(), both[1].cpu().numpy()
 
-        scored = [(each, metrics.figures(*vectors(each), guesses, topics)) for each in _blends(vectors)]
+        floor = metrics.recalls(*torch.cat(from_towers, dim=1).cpu().numpy())
+        scored = [(each, metrics.figures(*vectors(each), guesses, topics)) for each in _blends(vectors, floor)]
         best, figures = max(scored, key=lambda each: each[1]["score"])
         network.blend.copy_(torch.tensor(best))
         if not (pages.instance.isfinite().all() and pages.topic_logits.isfinite().all()):
@@ -114,16 +117,15 @@ def _sample(load: Batches, rows: Sequence[int]) -> dict[str, Tensor]:
     return {name: torch.from_numpy(np.concatenate(parts)) for name, parts in columns}
 
 
-def _blends(vectors: Callable[[Blend], tuple[Floats, Floats]]) -> list[Blend]:
-    """Those worth scoring: none at all, and the one that stresses topics most while it costs no recall."""
+def _blends(vectors: Callable[[Blend], tuple[Floats, Floats]], floor: Mapping[str, float]) -> list[Blend]:
+    """Those worth scoring: none at all, and the one that stresses topics most while recall stays above the towers'."""
 
-    def recalls(blend: Blend) -> Floats:
-        return np.array(list(metrics.recalls(*vectors(blend)).values()))
+    def spare(blend: Blend) -> list[float]:
+        return [value - floor[name] for name, value in metrics.recalls(*vectors(blend)).items()]
 
-    floor = recalls(Blend())
-    crowded = max((Blend(1, 0, *each) for each in product(CROWDING, CROWDING)), key=lambda each: recalls(each).sum())
-    stronger = (crowded._replace(text_topics=each) for each in TEXT_TOPICS)
-    return [Blend(), [crowded, *takewhile(lambda each: (recalls(each) >= floor).all(), stronger)][-1]]
+    crowded = max((Blend(1, 0, *each) for each in product(CROWDING, CROWDING)), key=lambda each: sum(spare(each)))
+    stronger = (crowded._replace(text_topics=each) for each in reversed(TEXT_TOPICS))
+    return [Blend(), next((each for each in stronger if min(spare(each)) >= SPARE_RECALL), crowded)]
 
 
 def _joined(parts: Sequence[Parts]) -> Parts:
