@@ -13,6 +13,10 @@ from statistics import fmean, stdev
 from benchmarks.datasets import write_table
 from benchmarks.openstax import write_training_data
 from slatewise import Slatewise
+from slatewise.storage import files
+from slatewise.workflows.running import run_here
+from slatewise.workflows.summary import no_progress
+from slatewise.workflows.training.embedding import EmbeddingRecipe
 
 SEEDS = (0, 1, 2)
 SHUFFLED = "edges shuffled"
@@ -50,7 +54,8 @@ def ablated(slatewise: Slatewise, folder: Path, work: Path, name: str, seed: int
         if name == SHUFFLED:
             shuffle_edges(data, seed)
         trained = slatewise.train("embedding", data, config={"loop.seed": seed, **ABLATIONS[name]})
-        scores = slatewise.evaluate("embedding", data, bundles=[trained.bundle_id])[trained.bundle_id]
+        recipe = EmbeddingRecipe(files.to_uri(data), slatewise.settings, run_here, no_progress)
+        scores = recipe.scores(trained.bundle, "test")
         kept.write_text(json.dumps({"validation": trained.bundle.card.scores["score"], **scores}))
     return json.loads(kept.read_text())
 

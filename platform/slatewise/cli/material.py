@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
@@ -97,7 +97,7 @@ def personalise(
     with _slatewise(tenant, bundle) as slatewise:
         students = list(dict.fromkeys([*(student or []), *(slatewise.class_members(class_id) if class_id else [])]))
         vectors = slatewise.personalise(file, students)
-        columns = {
+        columns: dict[str, Sequence[object]] = {
             "student_id": students * len(vectors),
             "page": [page for page in range(1, len(vectors) + 1) for _ in students],
             "model": [slatewise.embedding_version] * len(students) * len(vectors),

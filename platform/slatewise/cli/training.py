@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -105,7 +105,7 @@ def list_(as_json: AsJson = False, tenant: Tenant = None) -> None:
     from slatewise.storage.bundles import Shelf
 
     with errors_explained():
-        found = [
+        found: list[dict[str, Any]] = [
             {"bundle": each.card.bundle_id, "in_use": shelf.promoted()[-1:] == [each.card.bundle_id], "uri": each.uri}
             | asdict(each.card)
             for shelf in Shelf.every(settings_from(tenant=tenant))

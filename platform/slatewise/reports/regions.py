@@ -1,16 +1,16 @@
 """A page with the regions that matter for one student tinted."""
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from slatewise.intake.decoding import Pixels
-from slatewise.models.towers.runtime import Floats
 
 TINT, MOST_OPACITY = "#e8590c", 0.6
 LEGEND_HEIGHT, LEAST_WIDTH = 34, 420
 
 
-def draw_heat(page: Pixels, weights: Floats) -> Image.Image:
+def draw_heat(page: Pixels, weights: NDArray[np.float32]) -> Image.Image:
     """The scale is fixed: a weight of a half or less is untinted, so a page with nothing to stress stays clean."""
     image = Image.fromarray(page)
     opacity = (255 * MOST_OPACITY * (2 * weights - 1).clip(0, 1)).astype(np.uint8)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 import faiss
 import numpy as np
@@ -55,7 +56,7 @@ class VectorIndex:
         return bool(stale or new)
 
 
-def _read(uri: str, width: int) -> faiss.Index:
+def _read(uri: str, width: int) -> Any:
     """A new index if there is none, or it is damaged or of another width: the Parquet files are the record."""
     with suppress(FileNotFoundError, RuntimeError):
         index = faiss.deserialize_index(np.frombuffer(files.read_bytes(uri), np.uint8))

@@ -34,7 +34,7 @@ def fill_cache(
     pages, words = {page_key(each.sha256): each for each in images}, {text_key(each): each for each in texts}
     new_pages = [pages[key] for key in sorted(FeatureCache.of(settings, choice.page_version).missing(pages))]
     new_texts = [words[key] for key in sorted(FeatureCache.of(settings, choice.text_version).missing(words))]
-    batches = [
+    batches: list[Sequence[Document | str]] = [
         *(new_pages[at : at + PAGES_PER_BATCH] for at in range(0, len(new_pages), PAGES_PER_BATCH)),
         *(new_texts[at : at + TEXTS_PER_BATCH] for at in range(0, len(new_texts), TEXTS_PER_BATCH)),
     ]

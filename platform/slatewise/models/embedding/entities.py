@@ -42,7 +42,7 @@ class TransE(nn.Module):
     def pretrain(self, texts: Tensor, triples: Tensor, steps: int) -> None:
         optimizer = torch.optim.Adam(self.requires_grad_().parameters(), LEARNING_RATE)
         for _ in range(steps if len(triples) else 0):
-            self.loss(texts, triples[torch.randint(len(triples), (TRIPLES_PER_STEP,))]).backward()  # type: ignore[no-untyped-call]
+            self.loss(texts, triples[torch.randint(len(triples), (TRIPLES_PER_STEP,))]).backward()
             optimizer.step()
             optimizer.zero_grad()
         self.requires_grad_(False)

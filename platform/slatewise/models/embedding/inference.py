@@ -45,7 +45,7 @@ class Head:
         return cls(network, graph, device)
 
     def read(self, features: PageFeatures) -> Pages:
-        pooled, regions, shares = map(self.tensor, features)
+        pooled, regions, shares = map(self.tensor, (features.pooled, features.regions, features.shares))
         return self.network.read_pages(pooled, regions, shares, self.prototypes if self.network.attention else None)
 
     def page_vectors(self, features: PageFeatures) -> Floats:
@@ -85,7 +85,7 @@ class Lens:
         return _array(self._chances(meaning))
 
     def tags(self, chances: Floats, count: int) -> list[list[Tag]]:
-        """A tag's probability includes its descendants'. Broad concepts rank lower for it, or roots would always win."""
+        """A tag's probability includes its descendants'. Broad concepts are ranked lower, or roots would always win."""
         below, ids = self.topology.below, self.topology.ids
         found = []
         for within in (below @ chances.T).T:
@@ -96,7 +96,7 @@ class Lens:
     def likeliest(self, chances: Floats, candidates: Sequence[str]) -> list[str]:
         """For each page, the one of these concepts that it is most likely to be under."""
         nearest = self.topology.nearest(candidates)
-        return [candidates[np.bincount(nearest, row, len(candidates) + 1)[:-1].argmax()] for row in chances]
+        return [candidates[int(np.bincount(nearest, row, len(candidates) + 1)[:-1].argmax())] for row in chances]
 
     def know(self, features: PageFeatures) -> Known:
         network, prototypes = self._network, self.head.prototypes

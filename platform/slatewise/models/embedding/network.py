@@ -2,7 +2,8 @@
 
 A vector has three parts. The instance is the tower's vector plus a residual, and tells a page from its neighbours.
 The topic code says which topics the page or text is likely to be about. Two last numbers mark down pages that are near
-to every text, and texts that are near to every page. `blend` says how much the last two count, and at zero the vectors rank as the towers' do.
+to every text, and texts that are near to every page. `Blend` says how much the code and those numbers count: at zero,
+an untrained network's vectors are the towers'.
 """
 
 from collections.abc import Sequence
@@ -105,7 +106,7 @@ class EmbeddingNetwork(nn.Module):
     def read_pages(self, pooled: Tensor, regions: Tensor, shares: Tensor, prototypes: Tensor | None) -> Pages:
         regions = regions.float()
         meanings = [self._aligned(each - mean) for each, mean in zip((pooled, regions), self.page_means, strict=True)]
-        pages = Pages(self._aligned(pooled), self._aligned(regions), shares, *meanings)
+        pages = Pages(self._aligned(pooled), self._aligned(regions), shares, meanings[0], meanings[1])
         if prototypes is None:
             return pages
         with torch.no_grad():

@@ -26,7 +26,8 @@ REMEMBERED = 4096
 PAGES_AT_ONCE = 64
 TEXT_TOPICS = (*(step / 100 for step in range(1, 17)), 0.2, 0.25, 0.3)
 CROWDING = (0.0, 0.4, 0.8)
-SPARE_RECALL = 0.005  # The blend is chosen on the rows that it is measured on, so recall there flatters it.
+# The standard deviation of one example's change in recall. A blend must beat the towers by a standard error.
+RECALL_NOISE = 0.3
 
 
 class EmbeddingTask:
@@ -96,7 +97,8 @@ class EmbeddingTask:
             both = network.page_vectors(pages, blend), network.text_vectors(texts, blend)
             return both[0].cpu().numpy(), both[1].cpu().numpy()
 
-        floor = metrics.recalls(*torch.cat(from_towers, dim=1).cpu().numpy())
+        recalls = metrics.recalls(*torch.cat(from_towers, dim=1).cpu().numpy())
+        floor = {name: value + RECALL_NOISE / len(examples) ** 0.5 for name, value in recalls.items()}
         scored = [(each, metrics.figures(*vectors(each), guesses, topics)) for each in _blends(vectors, floor)]
         best, figures = max(scored, key=lambda each: each[1]["score"])
         network.blend.copy_(torch.tensor(best))
@@ -118,14 +120,14 @@ def _sample(load: Batches, rows: Sequence[int]) -> dict[str, Tensor]:
 
 
 def _blends(vectors: Callable[[Blend], tuple[Floats, Floats]], floor: Mapping[str, float]) -> list[Blend]:
-    """Those worth scoring: none at all, and the one that stresses topics most while recall stays above the towers'."""
+    """Those worth scoring: none at all, and the one that stresses topics most while recall stays above the floor."""
 
     def spare(blend: Blend) -> list[float]:
         return [value - floor[name] for name, value in metrics.recalls(*vectors(blend)).items()]
 
     crowded = max((Blend(1, 0, *each) for each in product(CROWDING, CROWDING)), key=lambda each: sum(spare(each)))
     stronger = (crowded._replace(text_topics=each) for each in reversed(TEXT_TOPICS))
-    return [Blend(), next((each for each in stronger if min(spare(each)) >= SPARE_RECALL), crowded)]
+    return [Blend(), next((each for each in stronger if min(spare(each)) >= 0), crowded)]
 
 
 def _joined(parts: Sequence[Parts]) -> Parts:

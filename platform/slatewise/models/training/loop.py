@@ -71,7 +71,7 @@ def fit(task: Task, run: Run, hardware: Hardware, feed: Feed, report: Callable[[
     size = min(config.batch_size, task.size)
     per_epoch = task.size // size
     steps = [step for epoch in range(max(1, len(history)), config.epochs + 1) for step in _steps(task, size, epoch)]
-    with closing(feed(task.load, [step[rows_of(size, rank, workers)] for step in steps])) as batches:
+    with closing(feed(task.load, [step[rows_of(size, rank, workers)].tolist() for step in steps])) as batches:
         while not _is_over(history, config):
             epoch, started, totals = len(history), time.perf_counter(), Counter[str]()
             for step, batch in enumerate(islice(batches, per_epoch if epoch else 0), (epoch - 1) * per_epoch):
@@ -97,7 +97,7 @@ def backward(model: nn.Module, batch: Arrays, shard: Shard, hardware: Hardware) 
     with torch.autocast(hardware.device, torch.bfloat16, enabled=hardware.precision == "bf16"):
         losses: Mapping[str, Tensor] = model(as_tensors(batch, hardware.device), shard)
     values = torch.stack(list(losses.values()))
-    values.sum().backward()  # type: ignore[no-untyped-call]
+    values.sum().backward()
     values = values.detach()
     if _place()[1] > 1:
         tensors = [values, *(each.grad for each in model.parameters() if each.grad is not None)]

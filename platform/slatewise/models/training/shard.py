@@ -19,7 +19,7 @@ class Shard:
             return ours
         whole = ours.new_zeros(self.size, *ours.shape[1:])
         whole[self.rows] = ours
-        summed: Tensor = _Sum.apply(whole)  # type: ignore[no-untyped-call]
+        summed: Tensor = _Sum.apply(whole)
         return summed
 
     def mean(self, losses: Tensor) -> Tensor:

@@ -21,6 +21,7 @@ from slatewise.models.towers.image import PageFeatures
 from slatewise.models.towers.reading import TowerChoice
 from slatewise.models.towers.runtime import Floats
 from slatewise.models.towers.weights import weights_version
+from slatewise.models.training.config import Preset
 from slatewise.records import Example, Split, fingerprint
 from slatewise.storage.bundles import Bundle
 from slatewise.storage.features import page_key
@@ -35,13 +36,15 @@ PAGES_AT_ONCE = 256
 
 
 class EmbeddingRecipe:
-    preset = staticmethod(preset_config)
-
     def __init__(self, data: str, settings: Settings, runner: Runner, progress: Progress) -> None:
         self._settings, self._runner, self._progress = settings, runner, progress
         progress("Checking the data", 0, None)
         folder = Folder(data, settings)
         self.examples = read_examples(folder, _graph_of(folder, settings))
+
+    @staticmethod
+    def preset(name: Preset, settings: Settings) -> EmbeddingConfig:
+        return preset_config(name, settings)
 
     def has(self, split: Split) -> bool:
         return any(each.split == split for each in self.examples.rows)
