@@ -33,6 +33,7 @@ def dense_vector(lens, known, mastery: np.ndarray) -> np.ndarray:
     parts = known.parts._replace(
         crowding=known.parts.crowding[:1],
         instance=torch.from_numpy(instance / np.linalg.norm(instance))[None],
-        topic_logits=known.parts.topic_logits[:1] + torch.from_numpy(moved) @ known.region_topics[0],
+        topic_logits=known.parts.topic_logits[:1]
+        + config.topic_pull * torch.from_numpy(moved) @ known.region_topics[0],
     )
     return network.page_vectors(parts)[0].numpy()

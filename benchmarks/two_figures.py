@@ -42,9 +42,9 @@ def measure(slatewise: Slatewise, folder: Path, pages: list[tuple[Path, list[dic
         first, second = (slatewise.personalise(folder / row["image"], [{}])[0, 0] for row in pair)
         leads.append(slatewise.personalise(page, students)[0] @ (first - second))
     plain, weak_in_first, weak_in_second = np.array(leads).T
-    moved = np.mean((weak_in_first > plain) & (weak_in_second < plain))
+    moved = np.array([weak_in_first > plain, weak_in_second < plain])
     above = np.mean([weak_in_first > 0, weak_in_second < 0])
-    return f"moves the right way for both students {moved:.1%}, weak figure ranks above the other {above:.1%}"
+    return f"moves toward it {moved.mean():.1%} (for both students {moved.all(axis=0).mean():.1%}), ranks above {above:.1%}"
 
 
 def main() -> None:

@@ -47,14 +47,9 @@ class NetworkConfig(Config):
     code_temperature: PositiveFloat = 2.5  # The same in a page's topic code.
     memory: NonNegativeFloat = 8  # Scales the votes of the training pages.
     topic_width: PositiveInt = 254
-    sharpness: PositiveFloat = 12  # Beta in Eq. 10.
+    sharpness: float = Field(default=24, gt=0, le=50)  # Beta in Eq. 10. Much more underflows in float32.
+    topic_pull: NonNegativeFloat = 2  # How far a student's regions move a page's topics.
     dropout: float = Field(default=0.3, ge=0, lt=1)
-
-    @model_validator(mode="after")
-    def _bounded(self) -> Self:
-        if self.sharpness > 50:
-            raise ValueError("a sharpness over 50 underflows in float32")
-        return self
 
 
 class LossConfig(Config):

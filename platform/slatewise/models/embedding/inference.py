@@ -117,7 +117,7 @@ class Lens:
     def personalise(self, known: Known, mastery: Floats) -> Floats:
         """Unit vectors [pages, students, width]. A student who knows everything equally gets the plain vector."""
         instance, moved, _ = self._network.for_students(known.pages, self.weights(known, mastery))
-        topic_logits = known.parts.topic_logits[:, None] + moved @ known.region_topics
+        topic_logits = known.parts.topic_logits[:, None] + self._network.config.topic_pull * moved @ known.region_topics
         return _array(self._network.page_vectors(Parts(instance, topic_logits, known.parts.crowding[:, None])))
 
     def _chances(self, meaning: Tensor) -> Tensor:
