@@ -22,7 +22,7 @@ def data(slatewise, tmp_path):
     """A model of colours is in use, and the data is embedded. Student 007 is weak in red, and 008 unassessed."""
     data = write_examples(tmp_path / "data")
     slatewise.import_graph(data / "concepts.csv")
-    config = {"loop.epochs": 8, "loop.learning_rate": 0.01, "network.heads": 0}
+    config = {"loop.epochs": 8, "loop.learning_rate": 0.01, "network.memory": 40}
     slatewise.promote(slatewise.train("embedding", data, preset="tiny", config=config).bundle_id)
     slatewise.embed(data, tmp_path / "corpus")
     page = Image.open(data / "0.png")

@@ -24,7 +24,7 @@ from slatewise.records import Example
 
 REMEMBERED = 4096
 PAGES_AT_ONCE = 64
-TEXT_TOPICS = (*(step / 100 for step in range(1, 17)), 0.2, 0.25, 0.3)
+TEXT_TOPICS = [step / 100 for step in range(17)]
 CROWDING = (0.0, 0.4, 0.8)
 # The standard deviation of one example's change in recall. A blend must beat the towers by a standard error.
 RECALL_NOISE = 0.3
@@ -125,9 +125,11 @@ def _blends(vectors: Callable[[Blend], tuple[Floats, Floats]], floor: Mapping[st
     def spare(blend: Blend) -> list[float]:
         return [value - floor[name] for name, value in metrics.recalls(*vectors(blend)).items()]
 
-    crowded = max((Blend(1, 0, *each) for each in product(CROWDING, CROWDING)), key=lambda each: sum(spare(each)))
-    stronger = (crowded._replace(text_topics=each) for each in reversed(TEXT_TOPICS))
-    return [Blend(), next((each for each in stronger if min(spare(each)) >= 0), crowded)]
+    crowded = max((Blend(1, 0, *each) for each in product(CROWDING, CROWDING)), key=lambda each: min(spare(each)))
+    # Recall moves by whole examples. Read off a fitted curve, the choice does not jump with each one.
+    curves = np.polyfit(TEXT_TOPICS, [spare(crowded._replace(text_topics=each)) for each in TEXT_TOPICS], 2)
+    allowed = (each for each in TEXT_TOPICS if np.polyval(curves, each).min() >= 0)
+    return [Blend(), crowded._replace(text_topics=max(allowed, default=0))]
 
 
 def _joined(parts: Sequence[Parts]) -> Parts:
