@@ -44,7 +44,8 @@ def measure(slatewise: Slatewise, folder: Path, pages: list[tuple[Path, list[dic
     plain, weak_in_first, weak_in_second = np.array(leads).T
     moved = np.array([weak_in_first > plain, weak_in_second < plain])
     above = np.mean([weak_in_first > 0, weak_in_second < 0])
-    return f"moves toward it {moved.mean():.1%} (for both students {moved.all(axis=0).mean():.1%}), ranks above {above:.1%}"
+    both = moved.all(axis=0).mean()
+    return f"moves toward it {moved.mean():.1%} (for both students {both:.1%}), ranks above the other {above:.1%}"
 
 
 def main() -> None:

@@ -3,12 +3,17 @@ import os
 import subprocess
 import sys
 
+import pyarrow.parquet as pq
 import pytest
+import typer
+from PIL import Image
 from typer.testing import CliRunner
 
+from kg_store import Student
+from slatewise import Slatewise
 from slatewise.cli import app
 from slatewise.workflows.night import run_night
-from tests.support.files import ANSWERS, write_csv, write_drop
+from tests.support.files import ANSWERS, read_csv, write_csv, write_drop, write_examples
 
 
 @pytest.fixture
@@ -18,14 +23,18 @@ def slatewise(settings, variables_of):
     )
 
 
-@pytest.mark.parametrize(
-    "command", ["", "run", "embed", "demo", "graph", *(f"graph {c}" for c in ("import", "stats", "show", "path"))]
-)
+def commands(group, *path):
+    yield " ".join(path)
+    for name, command in getattr(group, "commands", {}).items():
+        yield from commands(command, *path, name)
+
+
+@pytest.mark.parametrize("command", list(commands(typer.main.get_command(app))))
 def test_help_has_an_example(slatewise, command):
     assert f"Example: slatewise {command}" in slatewise(*command.split(), "--help").output
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["graph", "stats"]])
+@pytest.mark.parametrize("arguments", [["--help"], ["graph", "stats"], ["models", "list"]])
 def test_light_commands_import_neither_torch_nor_ray(arguments, tmp_path):
     script = "import sys; from slatewise.cli import app; app(standalone_mode=False); "
     script += "print({'torch', 'ray'} & set(sys.modules))"
@@ -61,3 +70,44 @@ def test_graph_import_is_whole_or_nothing(slatewise, tmp_path):
     assert "Prerequisites: a" in slatewise("graph", "show", "b").stdout
     assert slatewise("graph", "path", "b", "a").stdout == "a prerequisite b\n"
     assert slatewise("graph", "import", "--replace", concepts).stdout == "Version 2: 2 concepts, 0 edges.\n"
+
+
+def test_a_dry_run_checks_the_data_and_trains_nothing(slatewise, tmp_path):
+    data = write_examples(tmp_path / "data")
+    result = slatewise("train", "--data", data, "--dry-run", "--set", "loop.epochs=2")
+    assert json.loads(result.stdout)["embedding"]["config"]["loop"]["epochs"] == 2
+    assert not (tmp_path / "storage").exists()
+    (data / "3.png").unlink()
+    result = slatewise("train", "embedding", "--data", data)
+    assert (result.exit_code, result.stderr.splitlines()[-1]) == (2, "examples.csv row 5: 3.png is not in the folder")
+    assert slatewise("train", "weather", "--data", data).exit_code == 2
+    assert slatewise("train", "--promote").exit_code == 2
+
+
+def test_from_a_bundle_to_a_students_vectors(slatewise, settings, tmp_path):
+    data, corpus = write_examples(tmp_path / "data"), tmp_path / "corpus"
+    with Slatewise(**settings.model_dump()) as api:
+        bundle = api.train("embedding", data, preset="tiny", config={"loop.learning_rate": 0.01}).bundle_id
+        api.store.save_students([Student("007", "", ("4A",)), Student("008", "", ("4A",))])
+        api.evaluate("embedding", data)
+        assert f"In use: {bundle}" in slatewise("models", "promote", bundle).stdout
+    with Slatewise(**settings.model_dump()) as api:
+        api.embed(data, corpus)
+    assert [(e["bundle"], e["in_use"]) for e in json.loads(slatewise("models", "list", "--json").stdout)] == [
+        (bundle, True)
+    ]
+    assert slatewise("evaluate", "embedding", "--data", data).stdout.split()[2:5] == ["tower", "pretrained", bundle]
+
+    page = data / "4.png"
+    assert json.loads(slatewise("search", corpus, "--image", page, "--json").stdout)[0]["path"] == "4.png"
+    assert len(slatewise("search", corpus, "red", "--student", "007", "--top", 3).stdout.splitlines()) == 4
+    assert slatewise("search", corpus, "red", "--bundle", "pretrained").exit_code == 2
+    assert len(json.loads(slatewise("tags", page, "--top", 2, "--json").stdout)) == 2
+    assert slatewise("clusters", corpus, "--out", tmp_path / "clusters.csv").exit_code == 0
+    assert len(read_csv(tmp_path / "clusters.csv")) == 48
+    assert slatewise("personalise", page, "--class", "4A", "--out", tmp_path / "class.parquet").exit_code == 0
+    rows = pq.read_table(tmp_path / "class.parquet").to_pylist()
+    assert [(row["student_id"], row["model"]) for row in rows] == [("007", bundle), ("008", bundle)]
+    assert slatewise("heatmap", page, "--student", "007", "--out", tmp_path / "heat.png").exit_code == 0
+    assert Image.open(tmp_path / "heat.png").height > 160
+    assert slatewise("models", "rollback", "embedding").stdout == "In use: pretrained\n"

@@ -9,6 +9,7 @@ from benchmarks.pages import write_pages
 from slatewise import Slatewise
 from slatewise.demo.pictures import SCENES, draw_picture
 from slatewise.models.towers.weights import weights_folder
+from tests.support.files import write_csv
 
 pytestmark = pytest.mark.integration
 
@@ -37,6 +38,20 @@ def test_texts_find_their_pictures(slatewise, tmp_path):
     pictures = np.concatenate([slatewise.embed_file(tmp_path / f"{name}.png") for name in SCENES])
     texts = slatewise.embed_texts([f"a drawing of a {name}" for name in SCENES])
     assert list((texts @ pictures.T).argmax(axis=1)) == list(range(len(SCENES)))
+
+
+def test_a_page_of_two_pictures_moves_toward_the_weak_concept_with_no_training(slatewise, tmp_path):
+    names, page = ["boat", "house"], Image.new("RGB", (800, 300))
+    for at, name in enumerate(names):
+        page.paste(draw_picture(name), (400 * at, 0))
+    page.save(tmp_path / "page.png")
+    rows = [["concept_id", "name"], *([name, f"a drawing of a {name}"] for name in SCENES)]
+    slatewise.import_graph(write_csv(tmp_path / "concepts.csv", rows))
+    students = [{"boat": 0.1, "house": 0.9}, {"boat": 0.9, "house": 0.1}]
+    (vectors,) = slatewise.personalise(tmp_path / "page.png", students)
+    assert (vectors @ slatewise.embed_texts([f"a {name}" for name in names]).T).argmax(axis=1).tolist() == [0, 1]
+    weights = slatewise.heatmap(tmp_path / "page.png", students[0]).weights
+    assert weights[:, :3].mean() > weights[:, 4:].mean() + 0.3
 
 
 def test_paraphrase_error_negation_and_a_point_at_the_end_of_a_long_answer(slatewise):

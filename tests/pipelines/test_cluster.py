@@ -11,6 +11,7 @@ from benchmarks.commands import SLATEWISE
 from slatewise.config import Settings
 from slatewise.models.towers.weights import weights_folder
 from slatewise.pipelines import cluster
+from slatewise.storage.bundles import Shelf
 from tests.support.files import read_summary, write_drop, write_pictures
 from tests.support.servers import on_loopback_only, program
 
@@ -34,6 +35,7 @@ def test_a_local_run_reaches_nothing_but_loopback(tmp_path):
     variables = {name: os.environ[name] for name in kept if name in os.environ} | {"SLATEWISE_HOME": tmp_path / "home"}
     trace = [program("strace"), "-f", "--seccomp-bpf", "-e", "trace=connect,bind,sendto,sendmsg,sendmmsg", "-s", "0"]
     script = f"{SLATEWISE} demo --out demo && {SLATEWISE} embed demo/drop/scans --out corpus"
+    script += f" && {SLATEWISE} search corpus ice && {SLATEWISE} train --preset tiny --workers 2"
     command = on_loopback_only(*trace, "-o", "trace", "sh", "-c", script)
     subprocess.run(command, env=variables, cwd=tmp_path, check=True, timeout=600)
 
@@ -54,6 +56,7 @@ def test_the_job_scripts_join_the_cluster_that_they_are_submitted_to(settings, v
         for try in $(seq 60); do ray job list >/dev/null 2>&1 && break; sleep 1; done
         ray job submit -- jobs/diagnose.py {drop} --out {tmp_path}/night || exit
         ray job submit -- jobs/embed.py {source} --out {tmp_path}/corpus || exit
+        ray job submit jobs/train.py || exit
         ray list actors --filter state=DEAD --format json
     """
     variables = {
@@ -67,6 +70,9 @@ def test_the_job_scripts_join_the_cluster_that_they_are_submitted_to(settings, v
     }
     command = on_loopback_only("bash", "-c", script)
     done = subprocess.run(command, env=variables, cwd=CHECKOUT, capture_output=True, text=True, timeout=400)
-    assert done.stdout.count("' succeeded") == 2, done.stdout + done.stderr
-    assert done.stdout.count('"class_name": "MapWorker') == 2
+    assert done.stdout.count("' succeeded") == 3, done.stdout + done.stderr
+    assert done.stdout.count('"class_name": "MapWorker') >= 3
+    assert '"class_name": "RayTrainWorker"' in done.stdout
+    shelf = Shelf(settings, "embedding")
+    assert (len(shelf.all()), shelf.promoted()) == (1, [])
     assert (read_summary(tmp_path / "night")["processed"], read_summary(tmp_path / "corpus")["processed"]) == (4, 3)

@@ -5,13 +5,15 @@ from random import Random
 import pyarrow.parquet as pq
 import pytest
 
-from slatewise import SetupError
+from slatewise import SetupError, Slatewise
 from slatewise.demo.scans import printed_page
 from slatewise.pipelines.data import run_on_ray
+from slatewise.pipelines.train import train_on_ray
 from slatewise.storage import files
 from slatewise.workflows.embed import embed_corpus
 from slatewise.workflows.night import run_night
-from tests.support.files import ANSWERS, picture, read_output, read_vectors, write_drop, write_pictures
+from slatewise.workflows.training.train import Training
+from tests.support.files import ANSWERS, picture, read_output, read_vectors, write_drop, write_examples, write_pictures
 from tests.support.servers import free_ports
 
 pytestmark = pytest.mark.integration
@@ -46,6 +48,20 @@ def test_embedding_on_s3_equals_embedding_on_disk(s3, settings, tmp_path):
     assert (first.processed, first.rejected, second.processed, second.skipped, second.removed) == (5, 1, 0, 4, 1)
     rows = pq.read_table(io.BytesIO(files.read_bytes(f"{s3}/out/embeddings/part-00000.parquet"))).to_pylist()
     assert [row["embedding"] for row in rows] == list(read_vectors(tmp_path / "out").values())[1:]
+
+
+def test_training_promotion_and_search_on_s3(s3, settings, tmp_path):
+    data, settings = (
+        upload(write_examples(tmp_path / "data"), f"{s3}/data"),
+        settings.model_copy(update={"storage": s3}),
+    )
+    trained = Training("embedding", data, settings, "tiny", ["loop.learning_rate=0.01"], run_on_ray).run(train_on_ray)
+    assert trained.bundle.uri.startswith(s3)
+    with Slatewise(**settings.model_dump()) as slatewise:
+        slatewise.promote(trained.bundle_id)
+        assert slatewise.embed(data, f"{s3}/corpus").model_version == trained.bundle_id
+        assert slatewise.search(f"{s3}/corpus", image=f"{data}/4.png")[0].path == "4.png"
+        assert len(slatewise.search(f"{s3}/corpus", "red", student={"red": 0.1})) == 10
 
 
 def test_a_listing_of_over_a_thousand_is_whole(s3):
