@@ -97,3 +97,12 @@ def test_a_concept_added_after_training_is_tagged():
     assert [tag.concept_id for tag in tags] == ["new", "0003"]
     assert tags[1].probability >= tags[0].probability > 0.5
     assert wider.likeliest(chances, ["0001", "0003"]) == ["0003"]
+
+
+def test_what_was_learnt_does_not_crowd_out_a_new_subject():
+    lens, features = make_lens(trained=False)
+    lens.head.network.prototypes.page_topics.bias[:-1] = 5
+    new = unit(np.random.default_rng(5), 1, WIDTH)
+    wider = Lens(lens.head, lens.graph.merged([Concept("new")]), np.concatenate([features, new]))
+    chances = wider.chances(pages_of(np.concatenate([new, features[:1]])[:, None].repeat(REGIONS, axis=1)))
+    assert wider.likeliest(chances, ["new", "0000"]) == ["new", "0000"]

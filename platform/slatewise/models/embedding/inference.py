@@ -74,6 +74,8 @@ class Lens:
         self.head, self._network = head, head.network
         self._concepts = head.network.concepts_of(self.topology, head.tensor(concept_features))
         self._prototypes = head.network.prototypes(self._concepts)
+        is_unseen = head.tensor(np.array([each not in head.graph.concepts for each in self.topology.ids]))
+        self._is_new = is_unseen & (self._concepts.topic == len(head.network.prototypes.topics))
 
     def chances(self, features: PageFeatures) -> Floats:
         """[pages, concepts]: the chance that each concept is the one that a page is about. Rows sum to 1."""
@@ -127,7 +129,13 @@ class Lens:
         return (logits + (1 / self._network.config.topic_temperature - 1) * topics[:, self._concepts.topic]).softmax(-1)
 
     def _logits(self, meaning: Tensor) -> Tensor:
-        return self._network.logits(meaning, self._prototypes, self._concepts)
+        """What was learnt favours the training topics, so a new subject's share is left to the prototypes alone."""
+        logits = self._network.logits(meaning, self._prototypes, self._concepts)
+        if not self._is_new.any() or self._is_new.all():
+            return logits
+        plain = meaning @ self._prototypes.T / self._network.config.page_temperature + self._concepts.page_prior
+        learnt, unlearnt = (each[..., ~self._is_new].logsumexp(-1, keepdim=True) for each in (logits, plain))
+        return torch.where(self._is_new, plain, logits - learnt + unlearnt)
 
 
 def _array(tensor: Tensor) -> Floats:
