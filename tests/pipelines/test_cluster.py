@@ -42,6 +42,7 @@ def test_a_local_run_reaches_nothing_but_loopback(tmp_path):
     calls = re.findall(r'(\w+)\(.*(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', (tmp_path / "trace").read_text())
     reached = {ip_address(address.removeprefix("::ffff:")) for call, address in calls if call != "bind"}
     assert reached
+    assert not re.search(r'bind\(.*htons\([1-9].*"(::|0\.0\.0\.0)"', (tmp_path / "trace").read_text())
     assert all(address.is_loopback for address in reached), reached
     assert read_summary(tmp_path / "demo/out")["statuses"]["ok"] > 180
 

@@ -1,8 +1,12 @@
 """Running the training loop on Ray Train, with Ray Data reading each worker's batches ahead of it."""
 
 import logging
+import os
 import secrets
+import socket
+import tempfile
 from collections.abc import Callable, Generator, Sequence
+from ipaddress import ip_address
 from threading import Event, Thread
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +35,7 @@ def train_on_ray(
     with ray_session(settings):
         import ray.train
         from ray.train.torch import TorchTrainer
+        from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
         device = cluster_device(ray.cluster_resources(), settings)
         batch = min(task.loop.batch_size, task.size)
@@ -42,7 +47,8 @@ def train_on_ray(
         resources = {"CPU": cores / 2 if cores < 2 else cores // 2, "GPU": int(device == "cuda")}
         logging.getLogger("ray.train").setLevel(logging.ERROR)
         filesystem, path = files.filesystem_of(files.join(run.uri, "ray"))
-        trainer = TorchTrainer(
+        is_local = ip_address(ray.util.get_node_ip_address()).is_loopback
+        trainer = (DataParallelTrainer if is_local else TorchTrainer)(
             _work,
             train_loop_config={"arguments": (ray.put(task), run, settings, device, max(1, int(cores)))},
             scaling_config=ray.train.ScalingConfig(
@@ -86,7 +92,28 @@ def _work(config: dict[str, tuple[Any, Run, Settings, Device, int]]) -> None:
     from slatewise.models.training.loop import fit
 
     task, run, settings, device, threads = config["arguments"]
+    _meet_on_loopback(device)
     fit(ray.get(task), run, settings.hardware(device, threads), _feed, lambda history: ray.train.report(history[-1]))
+
+
+def _meet_on_loopback(device: Device) -> None:
+    """On a cluster, TorchTrainer has joined the workers. Its rendezvous listens on every interface and asks DNS for
+    names, so on one machine they meet through a file instead."""
+    import ray.train.collective
+    from torch import distributed
+
+    context = ray.train.get_context()
+    if distributed.is_initialized() or context.get_world_size() == 1:
+        return
+    loopback = next(name for _, name in socket.if_nameindex() if name in ("lo", "lo0"))
+    os.environ.update(GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback)
+    path = ray.train.collective.broadcast_from_rank_zero(None if context.get_world_rank() else tempfile.mkstemp()[1])
+    distributed.init_process_group(
+        "nccl" if device == "cuda" else "gloo",
+        f"file://{path}",
+        rank=context.get_world_rank(),
+        world_size=context.get_world_size(),
+    )
 
 
 def _feed(load: "Load", steps: Sequence[Sequence[int]]) -> Generator[Arrays]:
