@@ -1,17 +1,18 @@
-"""The concept graph, students, their marked answers, and the mastery derived from those."""
+"""The concept graph, students, their marked answers, and the evidence that mastery is derived from."""
 
 from kg_store.database import StoreError
-from kg_store.graph import Concept, ConceptGraph, Edge, GraphError, Relation
-from kg_store.rows import MarkedAnswer, Mastery, StoredItem, Student
+from kg_store.graph import Concept, ConceptGraph, Edge, GraphError, Link, Relation
+from kg_store.rows import Evidence, MarkedAnswer, StoredItem, Student
 from kg_store.store import Store
 
 __all__ = [
     "Concept",
     "ConceptGraph",
     "Edge",
+    "Evidence",
     "GraphError",
+    "Link",
     "MarkedAnswer",
-    "Mastery",
     "Relation",
     "Store",
     "StoreError",

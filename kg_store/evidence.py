@@ -1,21 +1,13 @@
-"""Deriving evidence from marked answers, and mastery from evidence, inside the caller's transaction."""
+"""Deriving evidence from marked answers, inside the caller's transaction."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from math import fsum
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from kg_store.database import sorted_chunks, upsert
 from kg_store.rows import MarkedAnswer
-from kg_store.schema import answers, evidence, mastery
+from kg_store.schema import answers, evidence
 
 KEY = ("student_id", "item_id", "attempt")
-
-
-def estimate_mastery(values: Sequence[float]) -> float:
-    """The mean of a Beta(1, 1) prior after soft Bernoulli outcomes: (1 + sum) / (2 + count)."""
-    return (1 + fsum(values)) / (2 + len(values))  # fsum is exact, so the order of evidence cannot matter.
 
 
 def replace_evidence(
@@ -42,25 +34,3 @@ def replace_evidence(
             func.coalesce(answers.c.answered_at, answers.c.first_seen_at),
         ).filter_by(tenant_id=tenant, **{name: bindparam(name) for name in KEY})
         connection.execute(evidence.insert().from_select(list(evidence.c), source), rows)
-
-
-def refresh_mastery(connection: Connection, tenant: str, student_ids: Sequence[str]) -> None:
-    for chunk in sorted_chunks(student_ids):
-        values = defaultdict(list)
-        found = select(evidence.c.student_id, evidence.c.concept_id, evidence.c.value).where(
-            evidence.c.tenant_id == tenant, evidence.c.student_id.in_(chunk)
-        )
-        for student_id, concept_id, value in connection.execute(found):
-            values[student_id, concept_id].append(value)
-        connection.execute(mastery.delete().where(mastery.c.tenant_id == tenant, mastery.c.student_id.in_(chunk)))
-        rows = [
-            {
-                "tenant_id": tenant,
-                "student_id": student_id,
-                "concept_id": concept_id,
-                "p_mastery": estimate_mastery(outcomes),
-                "evidence_count": len(outcomes),
-            }
-            for (student_id, concept_id), outcomes in values.items()
-        ]
-        upsert(connection, mastery, rows)

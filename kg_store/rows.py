@@ -61,8 +61,12 @@ class MarkedAnswer:
 
 
 @dataclass(frozen=True, slots=True)
-class Mastery:
+class Evidence:
+    """One answer's score, from 0 to 1, about one of its item's concepts."""
+
     student_id: str
+    item_id: str
+    attempt: str
     concept_id: str
-    p_mastery: float
-    evidence_count: int
+    value: float
+    occurred_at: datetime

@@ -52,7 +52,13 @@ tenants = Table("tenants", metadata, *_keys("tenant_id"))
 
 students = Table("students", metadata, *_keys("tenant_id", "student_id"), *_required(Text, "name"), _within(tenants))
 
-enrolments = Table("enrolments", metadata, *_keys("tenant_id", "student_id", "class_id"), _within(students))
+enrolments = Table(
+    "enrolments",
+    metadata,
+    *_keys("tenant_id", "student_id", "class_id"),
+    _within(students),
+    Index("ix_enrolments_class", "tenant_id", "class_id"),
+)
 
 items = Table(
     "items",
@@ -62,6 +68,15 @@ items = Table(
     *_required(JSON, "reference_answers", "rubric", "concept_ids"),
     Column("picture_sha256", Text),
     _within(tenants),
+)
+
+# The version of each item that was saved last, by concept.
+item_concepts = Table(
+    "item_concepts",
+    metadata,
+    *_keys("tenant_id", "item_id", "version", "concept_id"),
+    _within(items),
+    Index("ix_item_concepts_concept", "tenant_id", "concept_id", "item_id"),
 )
 
 answers = Table(
@@ -91,15 +106,6 @@ evidence = Table(
     _within(answers),
 )
 
-mastery = Table(
-    "mastery",
-    metadata,
-    *_keys("tenant_id", "student_id", "concept_id"),
-    *_required(Double, "p_mastery"),
-    *_required(Integer, "evidence_count"),
-    _within(students),
-)
-
 graph_versions = Table(
     "graph_versions",
     metadata,
@@ -115,7 +121,7 @@ concepts = Table(
     *_keys("tenant_id"),
     Column("version", Integer, primary_key=True),
     *_keys("concept_id"),
-    *_required(Text, "name", "description"),
+    *_required(Text, "name", "description", "code", "uri"),
     _within(graph_versions),
 )
 
@@ -126,4 +132,16 @@ edges = Table(
     Column("version", Integer, primary_key=True),
     *_keys("source", "relation", "target"),
     _within(graph_versions),
+)
+
+links = Table(
+    "links",
+    metadata,
+    *_keys("tenant_id"),
+    Column("version", Integer, primary_key=True),
+    *_keys("concept_id"),
+    Column("position", Integer, primary_key=True),  # A target may be too long for a key.
+    *_required(Text, "kind", "target", "uri"),
+    _within(graph_versions),
+    Index("ix_links_kind", "tenant_id", "version", "kind"),
 )

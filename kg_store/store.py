@@ -3,18 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 from typing import Any, Self, TypeVar
 
 from sqlalchemy import Connection, Row, Table, select
 
 from kg_store import schema
 from kg_store.database import Database, sorted_chunks, upsert
-from kg_store.evidence import refresh_mastery, replace_evidence
-from kg_store.rows import MarkedAnswer, Mastery, StoredItem, Student
+from kg_store.evidence import replace_evidence
+from kg_store.rows import Evidence, MarkedAnswer, StoredItem, Student
 from kg_store.versions import GraphVersions
 
-Record = TypeVar("Record", MarkedAnswer, Mastery, StoredItem)
+Record = TypeVar("Record", MarkedAnswer, StoredItem)
 
 
 class Store:
@@ -59,17 +59,47 @@ class Store:
         return sorted(row.student_id for row in self._rows(schema.enrolments, "class_id", [class_id]))
 
     def save_items(self, items: Iterable[StoredItem]) -> None:
-        rows = [self._row(item) for item in sorted(items, key=lambda item: (item.item_id, item.version))]
+        ordered = sorted(items, key=lambda item: item.item_id)
+        newest, table = {item.item_id: item for item in ordered}, schema.item_concepts
         with self.database.writing() as connection:
-            upsert(connection, schema.items, rows)
+            upsert(connection, schema.items, list(map(self._row, ordered)))
+            for chunk in sorted_chunks(newest):
+                connection.execute(table.delete().filter_by(tenant_id=self.tenant).where(table.c.item_id.in_(chunk)))
+                rows = [
+                    self._owned(item_id=item_id, version=newest[item_id].version, concept_id=concept_id)
+                    for item_id in chunk
+                    for concept_id in newest[item_id].concept_ids
+                ]
+                upsert(connection, table, rows)
+
+    def newest_item(self, item_id: str) -> StoredItem | None:
+        versions = [row.version for row in self._rows(schema.item_concepts, "item_id", [item_id])]
+        return self.items([item_id])[item_id, versions[0]] if versions else None
+
+    def items_about(self, concept_ids: Sequence[str], limit: int) -> list[StoredItem]:
+        """The first items, by identifier, whose newest version names one of these concepts."""
+        found: set[tuple[str, str]] = set()
+        table = schema.item_concepts
+        with self.database.reading() as connection:
+            for chunk in sorted_chunks(concept_ids):
+                query = select(table.c.item_id, table.c.version).filter_by(tenant_id=self.tenant)
+                rows = connection.execute(query.where(table.c.concept_id.in_(chunk)).order_by("item_id").limit(limit))
+                found.update((row.item_id, row.version) for row in rows)
+        keys = sorted(found)[:limit]
+        items = self.items(item_id for item_id, _ in keys)
+        return [items[key] for key in keys]
 
     def items(self, item_ids: Iterable[str]) -> dict[tuple[str, str], StoredItem]:
         """Every version of these items, by item and version."""
         found = (_record(StoredItem, row) for row in self._rows(schema.items, "item_id", item_ids))
         return {(item.item_id, item.version): item for item in found}
 
-    def save_answers(self, answers: Iterable[MarkedAnswer]) -> None:
-        """Store marks, each in place of any earlier one for its attempt, and update evidence and mastery."""
+    def save_answers(self, answers: Iterable[MarkedAnswer], seen_at: datetime | None = None) -> None:
+        """Store marks, each in place of any earlier one for its attempt, and update the evidence.
+
+        An answer with no time counts from the start of the day, in UTC, of `seen_at`: by default, now. So the order
+        in which a day's answers arrive does not matter.
+        """
         marked = list({answer.key: answer for answer in answers}.values())
         if not marked:
             return
@@ -79,7 +109,7 @@ class Store:
                 raise ValueError(f"save item {answer.item_id!r} before its answers")
             if answer.status == "ok" and not (answer.score is not None and 0 <= answer.score <= 1):
                 raise ValueError("an answer with status 'ok' needs a score from 0 to 1")
-        now = datetime.now(UTC)
+        now = datetime.combine((seen_at or datetime.now(UTC)).astimezone(UTC), time(), UTC)
         rows = [{**self._row(answer), "first_seen_at": now} for answer in marked]
         student_ids = [answer.student_id for answer in marked]
         changing = [c.name for c in schema.answers.c if not c.primary_key and c.name != "first_seen_at"]
@@ -87,7 +117,6 @@ class Store:
             self._lock_students(connection, student_ids)
             upsert(connection, schema.answers, rows, update=changing)
             replace_evidence(connection, self.tenant, marked, concepts_of)
-            refresh_mastery(connection, self.tenant, student_ids)
 
     def answers(self, student_ids: Iterable[str]) -> Iterator[MarkedAnswer]:
         """Everything that these students have answered, in no particular order."""
@@ -99,13 +128,16 @@ class Store:
         with self.database.reading() as connection:
             return [_record(MarkedAnswer, row) for row in connection.execute(query)]
 
-    def mastery(self, student_ids: Iterable[str]) -> list[Mastery]:
-        """By student, then concept. A concept with no evidence has no row."""
-        found = (_record(Mastery, row) for row in self._rows(schema.mastery, "student_id", student_ids))
-        return sorted(found, key=lambda each: (each.student_id, each.concept_id))
+    def evidence(self, student_ids: Iterable[str]) -> list[Evidence]:
+        """In no particular order. Concepts have the identifiers that they had when it was written."""
+        return [Evidence(*row[1:]) for row in self._rows(schema.evidence, "student_id", student_ids)]
+
+    def student_ids(self) -> list[str]:
+        with self.database.reading() as connection:
+            return sorted(connection.scalars(select(schema.students.c.student_id).filter_by(tenant_id=self.tenant)))
 
     def _lock_students(self, connection: Connection, student_ids: Sequence[str]) -> None:
-        """Create or lock each student, in one order everywhere, so that two writers' evidence is summed in turn."""
+        """Create or lock each student, in one order everywhere, so that two writers of one answer take turns."""
         rows = [self._owned(student_id=each, name="") for each in sorted(set(student_ids))]
         upsert(connection, schema.students, rows, update=["tenant_id"])
 

@@ -1,1 +1,1 @@
-"""Turning the files that curricula come in into concepts and edges."""
+"""Curricula in the formats that schools have, to concepts, edges and links."""

@@ -1,77 +1,113 @@
-"""Concepts and edges from the rows of tables. Each row is a concept, an edge, or a concept and its prerequisite."""
+"""Tables of concepts, edges and links; OpenSALT's sheets; and Common Core codes that are split over columns."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
-from kg_store.graph import Concept, Edge, GraphError, Relation
-from kg_store.rows import MAX_ID_BYTES
+from kg_store.graph import GraphError, Relation
+from kg_store.importers import case
+from kg_store.importers.curriculum import Curriculum, squeezed
+
+Cells = Mapping[str, str]
+
+_CODE_PARTS = ("domain_code", "cluster_code", "standard_counter", "substandard_counter")
 
 # Each column, and the other headers that it goes by.
-COLUMNS = {
+COLUMNS: dict[str, Sequence[str]] = {
     "concept_id": ("concept", "id"),
     "name": ("title", "label", "concept_name"),
     "description": ("summary",),
+    "code": ("humanCodingScheme",),
+    "uri": (),
     "parent": ("parent_id",),
     "prerequisites": ("prerequisite",),
     "source": ("source_id", "from"),
     "relation": ("relationship", "type"),
     "target": ("target_id", "to"),
+    **dict.fromkeys(("link_kind", "link_target", "link_uri"), ()),
+    **dict.fromkeys(("identifier", "creator", "fullStatement", "abbreviatedStatement", "smartLevel"), ()),
+    **dict.fromkeys(("associationType", "originNodeIdentifier", "destinationNodeIdentifier"), ()),
+    **dict.fromkeys(("originNodeUri", "destinationNodeUri", *case.ASSOCIATIONS), ()),
+    **dict.fromkeys(("grade_level_code", "category_code", *_CODE_PARTS), ()),
 }
 # A table needs every column of one of these.
-LAYOUTS = (("source", "relation", "target"), ("concept_id",))
-
-_RELATIONS = {relation.replace("-", ""): relation for relation in Relation} | {
-    "prerequisiteof": Relation.PREREQUISITE,
-    "relatedto": Relation.RELATED,
-}
-
-
-def graph_from_rows(rows: Iterable[tuple[str, Mapping[str, str]]]) -> tuple[list[Concept], list[Edge]]:
-    """Each row comes with its origin, such as `edges.csv row 4`. All problems are reported together."""
-    concepts: dict[str, Concept] = {}
-    edges: list[Edge] = []
-    problems = []
-    for origin, row in rows:
-        try:
-            if all(column in row for column in LAYOUTS[0]):
-                edges.append(_edge(row, origin))
-            else:
-                concept = _concept(row, concepts)
-                concepts[concept.concept_id] = concept
-                edges += _edges_of(concept.concept_id, row, origin)
-        except GraphError as error:
-            problems.append(f"{origin}: {error}")
-    if problems:
-        raise GraphError(*problems)
-    return list(concepts.values()), edges
+LAYOUTS = (
+    ("concept_id",),
+    ("source", "target"),
+    ("fullStatement",),
+    ("associationType", "originNodeIdentifier", "destinationNodeIdentifier"),
+    ("identifier", "creator"),
+    ("grade_level_code", "domain_code", "standard_counter"),
+)
 
 
-def _identifier(row: Mapping[str, str], column: str) -> str:
-    if not 0 < len(row[column].encode()) <= MAX_ID_BYTES:
-        raise GraphError(f"{column} is empty or longer than {MAX_ID_BYTES} bytes")
-    return row[column]
+def read_rows(rows: Sequence[tuple[str, Cells]], into: Curriculum) -> None:
+    """The rows of one file, each with its origin."""
+    sheets = _OpenSalt([row for _, row in rows])
+    for origin, written in rows:
+        row = {column: re.sub(r"^'(?=[=+\-@])", "", cell) for column, cell in written.items()}  # As `export` wrote it.
+        with into.reading(origin):
+            if "fullStatement" in row:
+                sheets.add_item(row, into)
+            elif "associationType" in row:
+                sheets.add_association(row, into)
+            elif "grade_level_code" in row and not row.get("concept_id"):
+                parts = row["grade_level_code"] + row.get("category_code", ""), *map(row.get, _CODE_PARTS)
+                into.add_concept(".".join(filter(None, parts)), "", row.get("description"))
+            elif "target" in row and "source" in row and (row["target"] or not row.get("concept_id")):
+                into.add_edge(row["source"], row.get("relation", ""), row["target"])
+            elif "concept_id" in row:
+                _add_concept(row, into)
 
 
-def _edge(row: Mapping[str, str], origin: str) -> Edge:
-    relation = _RELATIONS.get(re.sub(r"[\W_]", "", row["relation"].casefold()))
-    if relation is None:
-        raise GraphError(f"the relation {row['relation']!r} is not one of {', '.join(Relation)}")
-    return Edge(_identifier(row, "source"), relation, _identifier(row, "target"), origin)
+def _add_concept(row: Cells, into: Curriculum) -> None:
+    if row.get("link_kind") or row.get("link_target"):
+        into.add_link(row["concept_id"], row.get("link_kind"), row.get("link_target"), row.get("link_uri"))
+        return
+    concept_id = into.add_concept(row["concept_id"], *map(row.get, ("name", "description", "code", "uri")))
+    for parent in _listed(row.get("parent", ""), ";"):
+        into.add_edge(concept_id, Relation.PART_OF, parent)
+    for earlier in _listed(row.get("prerequisites", ""), ";"):
+        into.add_edge(earlier, Relation.PREREQUISITE, concept_id)
 
 
-def _concept(row: Mapping[str, str], known: Mapping[str, Concept]) -> Concept:
-    new = Concept(_identifier(row, "concept_id"), row.get("name", ""), row.get("description", ""))
-    old = known.get(new.concept_id, new)
-    if new.name and old.name and new.name != old.name:
-        raise GraphError(f"{new.concept_id!r} is named both {old.name!r} and {new.name!r}")
-    return Concept(new.concept_id, new.name or old.name, new.description or old.description)
+class _OpenSalt:
+    """An item's parent is named by an association, by its own row, or by its outline number, `smartLevel`."""
+
+    def __init__(self, rows: Sequence[Cells]) -> None:
+        items = [row for row in rows if "fullStatement" in row]
+        self._documents = {row["identifier"] for row in rows if {"identifier", "creator"} <= row.keys()}
+        self._documents -= set(map(_item_id, items))
+        self._named = {row.get("code"): _item_id(row) for row in items} | {
+            _item_id(row): _item_id(row) for row in items
+        }
+        self._at_level: dict[str, list[str]] = {}
+        for row in items:
+            self._at_level.setdefault(row.get("smartLevel", ""), []).append(_item_id(row))
+        placed = (row for row in rows if squeezed(row.get("associationType", "")) == "ischildof")
+        self._placed = {row["originNodeIdentifier"] for row in placed}
+
+    def add_item(self, row: Cells, into: Curriculum) -> None:
+        fields = {**row, "identifier": _item_id(row), "humanCodingScheme": row.get("code")}
+        concept_id = case.add_item(fields, into)
+        for kind in case.ASSOCIATIONS:
+            for other in _listed(row.get(kind, ""), ","):
+                case.add_association(into, (concept_id, ""), kind, (self._named.get(other, other), ""))
+        above = row.get("smartLevel", "").rpartition(".")[0]
+        if above and not row.get("isChildOf") and concept_id not in self._placed:
+            parents = self._at_level.get(above, [f"smartLevel {above}"])
+            if len(parents) > 1:
+                raise GraphError(f"{len(parents)} rows have its parent's smartLevel, {above}: save that column as text")
+            into.add_edge(concept_id, Relation.PART_OF, parents[0])
+
+    def add_association(self, row: Cells, into: Curriculum) -> None:
+        origin, destination = ((row[f"{end}NodeIdentifier"], row.get(f"{end}NodeUri", "")) for end in case.ENDS)
+        if not {origin[0], destination[0]} & self._documents:
+            case.add_association(into, origin, row["associationType"], destination)
 
 
-def _edges_of(concept_id: str, row: Mapping[str, str], origin: str) -> list[Edge]:
-    def listed(column: str) -> list[str]:
-        return [name.strip() for name in row.get(column, "").split(";") if name.strip()]
+def _item_id(row: Cells) -> str:
+    return row.get("identifier") or row.get("concept_id") or row.get("code") or row.get("smartLevel", "")
 
-    return [
-        *(Edge(concept_id, Relation.PART_OF, parent, origin) for parent in listed("parent")),
-        *(Edge(earlier, Relation.PREREQUISITE, concept_id, origin) for earlier in listed("prerequisites")),
-    ]
+
+def _listed(cell: str, separator: str) -> list[str]:
+    return [name.strip() for name in cell.split(separator) if name.strip()]

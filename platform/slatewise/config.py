@@ -33,6 +33,7 @@ class Settings(BaseSettings):
     sentence_model: str = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
     entailment_model: str = "cross-encoder/nli-deberta-v3-small@fa2804872c3b4bd748f38c0185cc85775361e735"
     embedding_bundle: str | None = None
+    learner_bundle: str | None = None
 
     max_file_mb: PositiveInt = 1024
     max_megapixels: PositiveInt = 150

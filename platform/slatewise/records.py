@@ -3,8 +3,11 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Literal
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from kg_store import Evidence
 
 Kind = Literal["picture", "open"]
 Status = Literal["ok", "blank", "review"]
@@ -152,3 +155,56 @@ class Assessment:
     review_reason: str = ""
     marked_by: Literal["model", "teacher"] = "model"
     model_version: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Mastery:
+    """`p_mastery` is the chance of getting a typical item on the concept right, and `low` to `high` its 90% interval.
+
+    `evidence` is oldest first. `trend` has the estimate at the end of each of the last days that brought evidence.
+    """
+
+    student_id: str
+    concept_id: str
+    p_mastery: float
+    low: float
+    high: float
+    enough_evidence: bool
+    evidence: tuple["Evidence", ...] = ()
+    trend: tuple[tuple[date, float], ...] = ()
+
+    @property
+    def evidence_count(self) -> int:
+        return len(self.evidence)
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    """An item to set, or a figure to show. `name` is the item's identifier, or the figure's path in its corpus."""
+
+    name: str
+    reason: str
+    question: str = ""
+    figure: Document | None = None
+    page: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Recommendation:
+    """`practise`: a gap. `check`: it may be one, on too little evidence. `start`: new, and its prerequisites are met."""
+
+    concept_id: str
+    name: str
+    action: Literal["practise", "check", "start"]
+    reason: str
+    items: tuple[Suggestion, ...] = ()
+    figures: tuple[Suggestion, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """Where a student stands, and what comes next."""
+
+    student_id: str
+    mastery: list[Mastery]
+    recommendations: list[Recommendation]

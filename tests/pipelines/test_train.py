@@ -10,7 +10,8 @@ from torch.optim.optimizer import register_optimizer_step_pre_hook
 from slatewise.config import Settings
 from slatewise.pipelines.cluster import ray_session
 from slatewise.pipelines.train import train_on_ray
-from slatewise.workflows.training.train import Training, train_here
+from slatewise.workflows.training.looping import train_here
+from slatewise.workflows.training.train import Training
 from tests.support.files import write_examples
 
 

@@ -8,7 +8,8 @@ from safetensors import numpy as safetensors
 
 from slatewise import InputError, Slatewise
 from slatewise.storage.bundles import WEIGHTS, Shelf
-from slatewise.workflows.training.train import Training, train_here
+from slatewise.workflows.training.looping import train_here
+from slatewise.workflows.training.train import Training
 from tests.support.files import example_rows, read_vectors, write_examples
 
 LONGER = {"loop.epochs": 8, "loop.learning_rate": 0.01}

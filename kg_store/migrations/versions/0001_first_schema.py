@@ -1,4 +1,4 @@
-"""Tenants, students, items, answers, evidence, mastery and the graph."""
+"""Tenants, students, items, answers, evidence and the graph."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -89,6 +89,8 @@ def upgrade() -> None:
         sa.Column("concept_id", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("code", sa.Text(), nullable=False),
+        sa.Column("uri", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["tenant_id", "version"],
             ["graph_versions.tenant_id", "graph_versions.version"],
@@ -126,21 +128,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("tenant_id", "student_id", "class_id", name=op.f("pk_enrolments")),
     )
     op.create_table(
-        "mastery",
-        sa.Column("tenant_id", sa.Text(), nullable=False),
-        sa.Column("student_id", sa.Text(), nullable=False),
-        sa.Column("concept_id", sa.Text(), nullable=False),
-        sa.Column("p_mastery", sa.Double(), nullable=False),
-        sa.Column("evidence_count", sa.Integer(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["tenant_id", "student_id"],
-            ["students.tenant_id", "students.student_id"],
-            name=op.f("fk_mastery_students"),
-            ondelete="CASCADE",
-        ),
-        sa.PrimaryKeyConstraint("tenant_id", "student_id", "concept_id", name=op.f("pk_mastery")),
-    )
-    op.create_table(
         "evidence",
         sa.Column("tenant_id", sa.Text(), nullable=False),
         sa.Column("student_id", sa.Text(), nullable=False),
@@ -159,3 +146,37 @@ def upgrade() -> None:
             "tenant_id", "student_id", "item_id", "attempt", "concept_id", name=op.f("pk_evidence")
         ),
     )
+    op.create_index("ix_enrolments_class", "enrolments", ["tenant_id", "class_id"], unique=False)
+    op.create_table(
+        "item_concepts",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("item_id", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("concept_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["tenant_id", "item_id", "version"],
+            ["items.tenant_id", "items.item_id", "items.version"],
+            name=op.f("fk_item_concepts_items"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("tenant_id", "item_id", "version", "concept_id", name=op.f("pk_item_concepts")),
+    )
+    op.create_index("ix_item_concepts_concept", "item_concepts", ["tenant_id", "concept_id", "item_id"], unique=False)
+    op.create_table(
+        "links",
+        sa.Column("tenant_id", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("concept_id", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("target", sa.Text(), nullable=False),
+        sa.Column("uri", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["tenant_id", "version"],
+            ["graph_versions.tenant_id", "graph_versions.version"],
+            name=op.f("fk_links_graph_versions"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("tenant_id", "version", "concept_id", "position", name=op.f("pk_links")),
+    )
+    op.create_index("ix_links_kind", "links", ["tenant_id", "version", "kind"], unique=False)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from slatewise.cli import graph, jobs, material, training
+from slatewise.cli import graph, jobs, learner, material, training
 
 app = typer.Typer(
     name="slatewise",
@@ -17,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(jobs.app)
+app.add_typer(learner.app)
 app.add_typer(material.app)
 app.add_typer(training.app)
 app.add_typer(training.models, name="models")

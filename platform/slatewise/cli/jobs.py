@@ -1,11 +1,12 @@
 """The batch commands: run, embed and demo."""
 
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from slatewise.cli.options import Address, EmbeddingBundle, Tenant, settings_from
+from slatewise.cli.options import Address, AsOf, EmbeddingBundle, Figures, Tenant, settings_from
 from slatewise.cli.terminal import SOME_REJECTED, errors_explained, progress_shown
 
 if TYPE_CHECKING:
@@ -21,12 +22,14 @@ Out = Annotated[str, typer.Option(help="The folder to write to, local or s3://."
 def run(
     drop: Annotated[str, typer.Argument(help="A folder with items.csv and answers.csv, local or s3://.")],
     out: Out,
+    as_of: AsOf = None,
+    figures: Figures = None,
     tenant: Tenant = None,
     address: Address = None,
 ) -> None:
     """Mark a drop of answers, update mastery and write the report."""
     with errors_explained():
-        _night(drop, out, settings_from(tenant=tenant, ray_address=address))
+        _night(drop, out, settings_from(tenant=tenant, ray_address=address), as_of, figures)
 
 
 @app.command(epilog="Example: slatewise embed scans --out corpus")
@@ -68,13 +71,13 @@ def demo(out: Annotated[Path, typer.Option(help="The folder to write to.")] = Pa
         _night(str(drop), str(out / "out"), settings)
 
 
-def _night(drop: str, out: str, settings: "Settings") -> None:
+def _night(drop: str, out: str, settings: "Settings", as_of: date | None = None, figures: str | None = None) -> None:
     from slatewise.pipelines.data import run_on_ray
     from slatewise.reports.pages import INDEX
     from slatewise.workflows.night import run_night
 
     with progress_shown() as progress:
-        summary = run_night(drop, out, settings, runner=run_on_ray, progress=progress)
+        summary = run_night(drop, out, settings, as_of=as_of, figures=figures, runner=run_on_ray, progress=progress)
     typer.echo("{ok:,} answers marked, {review:,} for a teacher to check, {blank:,} blank.".format(**summary.statuses))
     if summary.earlier_answers_remarked:
         typer.echo(f"Marked {summary.earlier_answers_remarked:,} earlier answers again, since their items changed.")

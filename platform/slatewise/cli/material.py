@@ -2,18 +2,14 @@
 
 import io
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from slatewise.cli.options import AsJson, EmbeddingBundle, Tenant, settings_from
-from slatewise.cli.terminal import errors_explained, print_table, progress_shown
-
-if TYPE_CHECKING:
-    from slatewise import Slatewise
+from slatewise.cli.options import AsJson, EmbeddingBundle, Tenant, opened, write_file
+from slatewise.cli.terminal import print_table
 
 app = typer.Typer()
 
@@ -35,7 +31,7 @@ def search(
     tenant: Tenant = None,
 ) -> None:
     """Find the pages of an embedded corpus that are nearest to a text or an image."""
-    with _slatewise(tenant, bundle) as slatewise:
+    with opened(tenant=tenant, embedding_bundle=bundle) as slatewise:
         hits = slatewise.search(corpus, text, image=image, page=page, student=student, top=top)
     if as_json:
         typer.echo(json.dumps(list(map(asdict, hits))))
@@ -52,7 +48,7 @@ def tags(
     tenant: Tenant = None,
 ) -> None:
     """Name the concepts of the graph that each page is most likely to be about."""
-    with _slatewise(tenant, bundle) as slatewise:
+    with opened(tenant=tenant, embedding_bundle=bundle) as slatewise:
         found = [(page, tag) for page, each in enumerate(slatewise.tags(file, top=top), 1) for tag in each]
     if as_json:
         typer.echo(json.dumps([{"page": page, **asdict(tag)} for page, tag in found]))
@@ -72,12 +68,12 @@ def clusters(
     """Group the pages of an embedded corpus, and name each group's concepts."""
     from slatewise.reports.spreadsheets import to_csv
 
-    with _slatewise(tenant, bundle) as slatewise:
+    with opened(tenant=tenant, embedding_bundle=bundle) as slatewise:
         found = slatewise.clusters(corpus, count=count)
         named = [(str(n), "; ".join(tag.name for tag in each.tags), each.pages) for n, each in enumerate(found, 1)]
         if out:
             rows = [(hit.path, hit.page, number, names) for number, names, hits in named for hit in hits]
-            _write(out, to_csv(["path", "page", "cluster", "concepts"], rows))
+            write_file(out, to_csv(["path", "page", "cluster", "concepts"], rows))
     shown = [[number, str(len(hits)), names, hits[0].path] for number, names, hits in named]
     print_table(["cluster", "pages", "concepts", "most typical"], shown)
 
@@ -94,7 +90,7 @@ def personalise(
     """Embed each page once for each student, stressing what that student is weak in."""
     from slatewise.storage.embeddings import to_parquet
 
-    with _slatewise(tenant, bundle) as slatewise:
+    with opened(tenant=tenant, embedding_bundle=bundle) as slatewise:
         students = list(dict.fromkeys([*(student or []), *(slatewise.class_members(class_id) if class_id else [])]))
         vectors = slatewise.personalise(file, students)
         columns: dict[str, Sequence[object]] = {
@@ -102,7 +98,7 @@ def personalise(
             "page": [page for page in range(1, len(vectors) + 1) for _ in students],
             "model": [slatewise.embedding_version] * len(students) * len(vectors),
         }
-        _write(out, to_parquet(columns, list(vectors.reshape(-1, vectors.shape[-1]))))
+        write_file(out, to_parquet(columns, list(vectors.reshape(-1, vectors.shape[-1]))))
 
 
 @app.command(epilog="Example: slatewise heatmap worksheet.pdf --student 007 --out heat.png")
@@ -115,26 +111,9 @@ def heatmap(
     tenant: Tenant = None,
 ) -> None:
     """Tint the regions of a page that are about what a student is weak in."""
-    with _slatewise(tenant, bundle) as slatewise:
+    with opened(tenant=tenant, embedding_bundle=bundle) as slatewise:
         heat, buffer = slatewise.heatmap(file, student, page=page), io.BytesIO()
         heat.image.save(buffer, "PNG")
-        _write(out, buffer.getvalue())
+        write_file(out, buffer.getvalue())
         names = "; ".join(map(slatewise.graph().name_of, heat.gaps))
     typer.echo(f"Gaps on this page: {names}" if names else "The page shows no concept that this student is weak in.")
-
-
-@contextmanager
-def _slatewise(tenant: str | None, bundle: str | None) -> Iterator["Slatewise"]:
-    from slatewise import Slatewise
-
-    with errors_explained(), progress_shown() as progress:
-        settings = settings_from(tenant=tenant, embedding_bundle=bundle)
-        with Slatewise(progress=progress, **settings.model_dump()) as slatewise:
-            yield slatewise
-
-
-def _write(location: str, data: bytes) -> None:
-    from slatewise.storage import files
-
-    files.write_bytes(files.to_uri(location), data)
-    typer.echo(f"Wrote {files.to_uri(location)}")

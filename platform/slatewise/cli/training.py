@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -22,13 +23,15 @@ models = typer.Typer(
     no_args_is_help=True,
 )
 
-Data = Annotated[str | None, typer.Option(help="A folder of examples, local or s3://. Default: a synthetic sample.")]
+Data = Annotated[
+    str | None, typer.Option(help="A folder of training data, local or s3://. Default: a synthetic sample.")
+]
 BRIEFLY = "loop.epochs=3"
 
 
 @app.command(epilog="Example: slatewise train embedding --data figures --set loop.epochs=20 --promote")
 def train(
-    model: Annotated[str, typer.Argument(help="embedding, or all.")] = "all",
+    model: Annotated[str, typer.Argument(help="embedding, learner, or all that the data has a table for.")] = "all",
     data: Data = None,
     preset: Annotated[Literal["tiny", "default", "paper"], typer.Option(help="Which sizes to start from.")] = "default",
     overrides: Annotated[
@@ -45,22 +48,21 @@ def train(
     from slatewise.pipelines.data import run_on_ray
     from slatewise.pipelines.train import train_on_ray
     from slatewise.workflows.training import promotion
-    from slatewise.workflows.training.recipes import RECIPES
+    from slatewise.workflows.training.recipes import models_for, recipe_for
     from slatewise.workflows.training.train import Training
 
     if promote and not data:
         raise typer.BadParameter("a model of the synthetic sample is not for use: give --data", param_hint="--promote")
     with errors_explained(), progress_shown() as progress:
         settings = settings_from(tenant=tenant, ray_address=address)
-        changes, folder = [*([] if data else [BRIEFLY]), *(overrides or [])], data or _sample(settings)
-        trainings = {
-            name: Training(name, folder, settings, preset, changes, run_on_ray, progress)
-            for name in (RECIPES if model == "all" else [model])
-        }
+        folder, trainings = data or _sample(settings), {}
+        for name in models_for(folder, settings) if model == "all" else [model]:
+            changes = [*([BRIEFLY] if recipe_for(name).uses_loop and not data else []), *(overrides or [])]
+            trainings[name] = Training(name, folder, settings, preset, changes, run_on_ray, progress)
         if dry_run:
             typer.echo(json.dumps({name: each.plan for name, each in trainings.items()}, indent=2))
             return
-        with ray_session(settings):
+        with ray_session(settings) if any(recipe_for(name).uses_loop for name in trainings) else nullcontext():
             for each in trainings.values():
                 trained = each.run(partial(train_on_ray, workers=workers))
                 _print_training(trained)
@@ -72,7 +74,7 @@ def train(
 
 @app.command(epilog="Example: slatewise evaluate embedding --data figures")
 def evaluate(
-    model: Annotated[str, typer.Argument(help="embedding.")],
+    model: Annotated[str, typer.Argument(help="embedding or learner.")],
     data: Data = None,
     bundle: Annotated[
         list[str] | None, typer.Option(help="May be repeated. Default: the one in use, and the newest.")
@@ -138,7 +140,7 @@ def promote_(
 
 
 @models.command(epilog="Example: slatewise models rollback embedding")
-def rollback(model: Annotated[str, typer.Argument(help="embedding.")], tenant: Tenant = None) -> None:
+def rollback(model: Annotated[str, typer.Argument(help="embedding or learner.")], tenant: Tenant = None) -> None:
     """Go back to what was in use before the last promotion."""
     from slatewise.workflows.training import promotion
 
@@ -147,8 +149,10 @@ def rollback(model: Annotated[str, typer.Argument(help="embedding.")], tenant: T
 
 
 def _sample(settings: "Settings") -> str:
+    from slatewise.demo.district import write_marks
     from slatewise.demo.examples import write_examples
 
+    write_marks(settings.tenant_folder("synthetic-sample"))
     return write_examples(settings.tenant_folder("synthetic-sample"))
 
 
@@ -157,10 +161,10 @@ def _print_training(trained: "Trained") -> None:
         typer.echo(f"Resumed after epoch {trained.resumed_after}.")
     if trained.diverged:
         typer.echo("Warning: training stopped at a value that is not finite. Lower loop.learning_rate.", err=True)
-    first, best = trained.history[0], trained.bundle.card.scores
-    rows = [[name, f"{first[f'validation/{name}']:.3f}", f"{value:.3f}"] for name, value in best.items()]
-    print_table(["validation", "epoch 0", f"kept: epoch {trained.best_epoch} of {len(trained.history) - 1}"], rows)
-    typer.echo(f"Bundle: {trained.bundle_id}\nCurves: tensorboard --logdir {trained.curves}")
+    rows = [[name, f"{trained.scores_before[name]:.3f}", f"{value:.3f}"] for name, value in trained.scores.items()]
+    after = f"after epoch {trained.best_epoch} of {len(trained.history) - 1}" if trained.history else "after"
+    print_table(["validation", "before", after], rows)
+    typer.echo(f"Bundle: {trained.bundle_id}" + (trained.curves and f"\nCurves: tensorboard --logdir {trained.curves}"))
 
 
 def _print_promotion(scores: Mapping[str, float]) -> None:

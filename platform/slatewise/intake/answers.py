@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from kg_store import Student
 from slatewise.intake.cells import DateOrder, Spellings, has_value, identifier, moment, share_of_marks
@@ -24,7 +25,7 @@ COLUMNS = Columns(
         "attempt": (),
         "answered_at": (),
     },
-    layouts=[("student_id", "item_id", "answer")],
+    layouts=[("student_id", "item_id", "answer"), ("student_id", "item_id", "score")],
 )
 
 
@@ -33,6 +34,21 @@ def check_answer(answer: Answer) -> None:
         raise InputError(f"the answer is longer than {MAX_CHARACTERS:,} characters")
     if answer.scan and answer.scan.pages > MAX_SCAN_PAGES:
         raise InputError(f"the scan has {answer.scan.pages} pages, and one answer may have {MAX_SCAN_PAGES}")
+
+
+def already_marked(student_id: str, item_id: str, score: float, attempt: str | None, time: datetime | None) -> Answer:
+    """An answer of which only the score is known. A time with no offset is UTC."""
+    if not 0 <= score <= 1:
+        raise InputError("the score must be from 0 to 1")
+    time = time and (time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC))
+    names = identifier(student_id, "student_id"), identifier(item_id, "item_id")
+    return Answer(*names, _attempt(attempt or "", time, "", None), "", teacher_score=float(score), answered_at=time)
+
+
+def _attempt(written: str, time: datetime | None, typed: str, scan: Document | None) -> str:
+    if has_value(written):
+        return identifier(re.sub(r"^(\d+)[.,]0+$", r"\1", written), "attempt")
+    return time.isoformat() if time else fingerprint(typed.split(), scan and scan.sha256)
 
 
 class AnswerParser:
@@ -69,12 +85,7 @@ class AnswerParser:
         scan = attached(row["image"], self._scans)
         score = share_of_marks(row["score"], row["max_score"]) if has_value(row["score"]) else None
         time = moment(row["answered_at"], self._date_order, "answered_at") if has_value(row["answered_at"]) else None
-        if has_value(row["attempt"]):
-            attempt = identifier(re.sub(r"^(\d+)[.,]0+$", r"\1", row["attempt"]), "attempt")
-        elif time:
-            attempt = time.isoformat()
-        else:
-            attempt = fingerprint(row["answer"].split(), scan and scan.sha256)
+        attempt = _attempt(row["attempt"], time, row["answer"], scan)
         answer = Answer(student_id, item_id, attempt, row["answer"], scan, None, score, time, row.source)
         check_answer(answer)
         return answer

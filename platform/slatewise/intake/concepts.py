@@ -1,31 +1,34 @@
-"""Concepts as users' tables give them: tables of a graph, and a cell that names a concept."""
+"""Cells that name concepts."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
 
-from kg_store import Concept, ConceptGraph, Edge, GraphError
-from kg_store.importers.table import COLUMNS, LAYOUTS, graph_from_rows
+from kg_store import ConceptGraph
+from kg_store.importers.curriculum import clean
 from slatewise.intake.cells import Spellings, fold
-from slatewise.intake.tables import Columns, Row
-
-GRAPH_COLUMNS = Columns(COLUMNS, LAYOUTS)
 
 
-def parse_graph(rows: Sequence[Row]) -> tuple[list[Concept], list[Edge]]:
-    if problems := [f"{row.source} {row.problem}" for row in rows if row.problem]:
-        raise GraphError(*problems)
-    return graph_from_rows((row.source, row.cells) for row in rows)
+def named_in(cell: str) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(clean, re.split(r"[;\n]", cell)))))
 
 
 class ConceptNames(Spellings):
-    """Finds a concept by its identifier or, if no other concept shares it, by its name."""
+    """Finds a concept by its identifier, one that it had before, or a code or name that no other concept has."""
 
     def __init__(self, graph: ConceptGraph) -> None:
-        super().__init__(graph.concepts)
-        self._by_name = defaultdict(list)
+        super().__init__([*graph.concepts, *graph.renamed])
+        self._renamed = graph.renamed
+        self._by_code, self._by_name = defaultdict(list), defaultdict(list)
         for concept in graph.concepts.values():
+            self._by_code[fold(concept.code)].append(concept.concept_id)
             self._by_name[fold(concept.name)].append(concept.concept_id)
 
     def find(self, text: str) -> str | None:
-        named = self._by_name.get(fold(text), [])
-        return super().find(text) or (named[0] if len(named) == 1 else None)
+        if found := super().find(text):
+            return self._renamed.get(found, found)
+        named = self.sharing(text)
+        return named[0] if len(named) == 1 else None
+
+    def sharing(self, text: str) -> list[str]:
+        """The concepts that have this code or, failing that, this name."""
+        return (self._by_code.get(fold(text)) or self._by_name.get(fold(text), [])) if text else []

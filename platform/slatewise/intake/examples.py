@@ -1,28 +1,22 @@
 """A folder of training data for the embedding model: images, their texts and their concepts."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import get_args
 
 from kg_store import ConceptGraph
-from slatewise.intake.cells import fold
-from slatewise.intake.concepts import ConceptNames
+from slatewise.intake.concepts import ConceptNames, named_in
 from slatewise.intake.folder import Folder
 from slatewise.intake.items import MAX_CONCEPTS, attached
+from slatewise.intake.splits import VALIDATION_EVERY, parse_rows, parse_split
 from slatewise.intake.tables import Columns, Row
 from slatewise.records import Document, Example, InputError, Split, fingerprint
 
 MAX_TEXTS = 10
 MAX_CHARACTERS = 100_000
 MAX_VALIDATION = 2000
-VALIDATION_EVERY = 5
 FEWEST = 2
-PROBLEMS_SHOWN = 100
 
 _TEXTS = ["text", *(f"text_{n}" for n in range(2, MAX_TEXTS + 1))]
-_SPLITS: dict[str, Split] = {"training": "train", "val": "validation", "valid": "validation", "dev": "validation"}
-_SPLITS |= {each: each for each in get_args(Split)}
 
 COLUMNS = Columns(
     known={
@@ -64,26 +58,16 @@ def read_examples(folder: Folder, graph: ConceptGraph) -> Examples:
     if not rows:
         raise InputError(f"the examples table in {folder.uri} has no rows")
     images, names = folder.open_images(rows, decode=True), ConceptNames(graph)
-    examples, problems = [], []
-    for row in rows:
-        try:
-            examples.append(_example(row, images, names))
-        except InputError as error:
-            problems.append(f"{row.source}: {error}")
-    if problems:
-        heading = f"{len(problems):,} of the {len(rows):,} rows in {folder.uri} cannot be used:"
-        more = [f"and {len(problems) - PROBLEMS_SHOWN:,} more"] if len(problems) > PROBLEMS_SHOWN else []
-        raise InputError("\n".join([heading, *problems[:PROBLEMS_SHOWN], *more]))
+    examples = parse_rows(rows, lambda row: _example(row, images, names), folder.uri)
     # In an order of their own, so that sorting the table changes nothing.
     examples.sort(key=lambda each: (fingerprint(each.texts[0]), each.image.sha256, each.texts, each.concepts))
     return Examples(folder.uri, _with_validation(examples), graph)
 
 
 def _example(row: Row, images: Mapping[str, Document | InputError], names: ConceptNames) -> Example:
-    row.check()
     image = attached(row["image"], images)
     texts = tuple(dict.fromkeys(row[column] for column in _TEXTS if row[column]))
-    written = [name.strip() for name in re.split(r"[;\n]", row["concepts"]) if name.strip()]
+    written = named_in(row["concepts"])
     if not (image and texts and written):
         raise InputError(f"{'image' if not image else 'text' if not texts else 'concepts'} is empty")
     if image.pages > 1:
@@ -93,10 +77,7 @@ def _example(row: Row, images: Mapping[str, Document | InputError], names: Conce
     concepts = {name: names.find(name) for name in written}
     if unknown := [repr(name[:100]) for name, found in concepts.items() if found is None]:
         raise InputError(f"the graph has no concept {' or '.join(unknown)}")
-    split = _SPLITS.get(fold(row["split"]).rstrip(".") or "train")
-    if split is None:
-        raise InputError(f"split {row['split'][:40]!r} is not train, validation or test")
-    return Example(image, texts, tuple(dict.fromkeys(filter(None, concepts.values()))), split)
+    return Example(image, texts, tuple(dict.fromkeys(filter(None, concepts.values()))), parse_split(row["split"]))
 
 
 def _with_validation(examples: list[Example]) -> list[Example]:

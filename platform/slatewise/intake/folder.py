@@ -22,13 +22,17 @@ class Folder:
         self._names = Spellings(self.files)
 
     def table(self, stem: str, columns: Columns) -> list[Row] | None:
+        file = self.table_file(stem)
+        return read_table(file, columns, self._settings) if file else None
+
+    def table_file(self, stem: str) -> files.File | None:
         named = [name for name in self.files if "/" not in name and PurePosixPath(name).stem.lower() == stem]
         tables = [name for name in named if name.lower().endswith(SUFFIXES)]
         if len(tables) > 1:
             raise InputError(f"{self.uri} has both {' and '.join(tables)}: keep one")
         if named and not tables:
             raise InputError(f"{named[0]} cannot be read: save it as one of {', '.join(SUFFIXES)}")
-        return read_table(self.files[tables[0]], columns, self._settings) if tables else None
+        return self.files[tables[0]] if tables else None
 
     def required_table(self, stem: str, columns: Columns) -> list[Row]:
         rows = self.table(stem, columns)

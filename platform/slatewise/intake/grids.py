@@ -1,4 +1,4 @@
-"""The cells of a CSV, Excel, JSON Lines or Parquet file as text, before anything is known of its columns."""
+"""The cells of a CSV, Excel, JSON or Parquet file as text, before anything is known of its columns."""
 
 import csv
 import io
@@ -53,6 +53,8 @@ def read_grids(name: str, data: bytes, encoding: str) -> list[Grid]:
             f"is not {encoding.removesuffix('-sig')} text. Save it as 'CSV UTF-8', "
             "or set SLATEWISE_ENCODING to its encoding, such as cp1252 or utf-16"
         ) from None
+    if suffix == ".json":
+        return _json_lists(text)
     lines = io.StringIO(text, newline=None).readlines()
     if suffix == ".jsonl":
         return [Grid(_json_lines(lines))]
@@ -60,6 +62,8 @@ def read_grids(name: str, data: bytes, encoding: str) -> list[Grid]:
 
 
 def cell_text(value: Any) -> str:
+    if type(value) is str and value.isprintable():  # Nearly every cell.
+        return value.strip()
     if value is None or value != value:
         return ""
     if isinstance(value, list):
@@ -80,7 +84,7 @@ def _delimited(lines: list[str], separator: str) -> Iterator[Line]:
         try:
             for cells in reader:
                 position, number = start + reader.line_num, number + 1
-                yield Line(number, [cell_text(cell) for cell in cells])
+                yield Line(number, list(map(cell_text, cells)))
         except csv.Error:
             # Start again on the next line, or a stray quote would swallow every row after it.
             position, number = position + 1, number + 1
@@ -95,6 +99,17 @@ def _json_lines(lines: list[str]) -> Iterator[Line]:
                 objects[number] = json.loads(line)
             except (ValueError, RecursionError):
                 objects[number] = None
+    yield from _objects(objects)
+
+
+def _json_lists(text: str) -> list[Grid]:
+    """A list of objects, or an object of such lists, each of which is a sheet."""
+    found = json.loads(text)
+    sheets = found if isinstance(found, dict) else {"": found}
+    return [Grid(_objects(dict(enumerate(each, 1))), name) for name, each in sheets.items() if isinstance(each, list)]
+
+
+def _objects(objects: dict[int, Any]) -> Iterator[Line]:
     keys = list(dict.fromkeys(key for each in objects.values() if isinstance(each, dict) for key in each))
     if len(keys) > MAX_COLUMNS:
         raise InputError(f"has more than {MAX_COLUMNS:,} different keys")

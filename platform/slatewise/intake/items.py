@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from slatewise.intake.cells import fold, identifier
+from slatewise.intake.concepts import named_in
 from slatewise.intake.tables import Columns, Row
 from slatewise.records import Document, InputError, Item, Kind, Rejection
 
@@ -73,13 +74,12 @@ def check_item(item: Item) -> None:
 def _item(item_id: str, row: Row, pictures: Mapping[str, Document | InputError]) -> Item:
     rubric = tuple(_BULLET.sub("", line.strip()) for line in row["rubric"].splitlines() if line.strip())
     references = tuple(dict.fromkeys(row[column] for column in _REFERENCES if row[column]))
-    concepts = [name.strip() for name in re.split(r"[;\n]", row["concepts"]) if name.strip()]
     item = Item(
         item_id,
         row["question"],
         references or ((" ".join(rubric),) if rubric else ()),
         rubric,
-        tuple(dict.fromkeys(identifier(name, "a concept") for name in concepts)),
+        tuple(dict.fromkeys(identifier(name, "a concept") for name in named_in(row["concepts"]))),
         _kind(row),
         attached(row["image"], pictures),
     )

@@ -4,7 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import lru_cache
+from itertools import chain, islice
 
 from slatewise.config import Settings
 from slatewise.intake.grids import Grid, Line, read_grids
@@ -18,10 +19,15 @@ MAX_ROWS = 2_000_000
 
 @dataclass(frozen=True)
 class Columns:
-    """`known` maps each column to the other headers that it goes by. A table needs all of one of `layouts`."""
+    """`known` maps each column to the other headers that it goes by. A table needs all of one of `layouts`.
+
+    With `others`, rows also hold every other column, under its header as written.
+    """
 
     known: Mapping[str, Sequence[str]]
     layouts: Sequence[Sequence[str]]
+    every_sheet: bool = False
+    others: bool = False
 
     def locate(self, header: Sequence[str]) -> dict[str, list[int]]:
         """Where each known column is. Its own name wins over another that it goes by."""
@@ -32,6 +38,10 @@ class Columns:
                 if key in keys:
                     found[name] = [index for index, each in enumerate(keys) if each == key]
                     break
+        taken = {index for indices in found.values() for index in indices}
+        for index, cell in enumerate(header if self.others else ()):
+            if cell and index not in taken:
+                found.setdefault(cell, []).append(index)
         return found
 
     def missing(self, found: Mapping[str, object]) -> list[str]:
@@ -65,25 +75,33 @@ class _Header:
 
 def read_table(file: files.File, columns: Columns, settings: Settings) -> list[Row]:
     """The rows that are not empty. Raises InputError, naming the file, if it holds no such table."""
+    data = read_file(file, settings)
     try:
-        if file.size > settings.max_file_mb << 20:
-            raise InputError(f"is larger than {settings.max_file_mb} MB (SLATEWISE_MAX_FILE_MB)")
-        grids = read_grids(file.name, files.read_bytes(file.uri), settings.encoding)
-        rows = list(islice(_rows(file.name, _find_header(grids, columns)), MAX_ROWS + 1))
+        headers = _find_headers(read_grids(file.name, data, settings.encoding), columns)
+        names = [f"{file.name} sheet {each.grid.sheet!r}" if len(headers) > 1 else file.name for each in headers]
+        rows = list(islice(chain.from_iterable(map(_rows, names, headers)), MAX_ROWS + 1))
         if len(rows) > MAX_ROWS:
             raise InputError(f"has more than {MAX_ROWS:,} rows: split it")
     except InputError as error:
         raise InputError(f"{file.name} {error}") from None
-    except OSError as error:
-        raise InputError(f"{file.name} cannot be read: {error.strerror}") from None
     return rows
 
 
+def read_file(file: files.File, settings: Settings) -> bytes:
+    if file.size > settings.max_file_mb << 20:
+        raise InputError(f"{file.name} is larger than {settings.max_file_mb} MB (SLATEWISE_MAX_FILE_MB)")
+    try:
+        return files.read_bytes(file.uri)
+    except OSError as error:
+        raise InputError(f"{file.name} cannot be read: {error.strerror}") from None
+
+
+@lru_cache(4096)
 def _header_key(cell: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", cell[:200]).casefold())
 
 
-def _find_header(grids: Sequence[Grid], columns: Columns) -> _Header:
+def _find_headers(grids: Sequence[Grid], columns: Columns) -> list[_Header]:
     headers: list[_Header] = []
     nearest: dict[str, list[int]] = {}
     for grid in grids:
@@ -97,8 +115,10 @@ def _find_header(grids: Sequence[Grid], columns: Columns) -> _Header:
         missing = columns.missing(nearest)
         raise InputError(f"has no column {' or '.join(map(repr, missing))}")
     if len(sheets := [header.grid.sheet for header in headers if header.grid.sheet]) > 1:
+        if columns.every_sheet:
+            return headers
         raise InputError(f"has this table on several sheets ({', '.join(sheets)}): keep one, or hide the others")
-    return max(headers, key=lambda header: len(header.positions))
+    return [max(headers, key=lambda header: len(header.positions))]
 
 
 def _rows(name: str, header: _Header) -> Iterator[Row]:
@@ -114,10 +134,11 @@ def _rows(name: str, header: _Header) -> Iterator[Row]:
 
 
 def _row(source: str, cells: Sequence[str], positions: Mapping[str, Sequence[int]]) -> Row:
-    values = {}
+    values = dict.fromkeys(positions, "")
     for column, indices in positions.items():
-        filled = {cells[index] for index in indices if index < len(cells) and cells[index]}
-        if len(filled) > 1:
-            return Row(source, {}, f"has two columns named {column!r}, and they differ")
-        values[column] = filled.pop() if filled else ""
+        for index in indices:
+            if index < len(cells) and (cell := cells[index]):
+                if values[column] not in ("", cell):
+                    return Row(source, {}, f"has two columns named {column!r}, and they differ")
+                values[column] = cell
     return Row(source, values)

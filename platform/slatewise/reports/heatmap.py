@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from kg_store import Mastery
+from slatewise.records import Mastery
+
+FEWEST_STUDENTS = 5  # So many make a mean worth showing, however little each has answered.
 
 # The upper end of each band, its style and its words. With little evidence an estimate stays near 0.5.
 BANDS = (
@@ -23,6 +25,7 @@ class Cell:
     p_mastery: float
     answers: int
     students: int
+    enough: bool  # Of evidence.
 
     @property
     def band(self) -> tuple[float, str, str]:
@@ -37,12 +40,23 @@ class HeatRow:
 
 
 def cells_of(mastery: Iterable[Mastery]) -> dict[str, Cell]:
+    """One student's, by concept."""
+    return {each.concept_id: Cell(each.p_mastery, each.evidence_count, 1, each.enough_evidence) for each in mastery}
+
+
+def mean_cells(students: Iterable[Mapping[str, Cell]]) -> dict[str, Cell]:
     """By concept: the mean over the students who have evidence. The others are left out, never counted as weak."""
     by_concept = defaultdict(list)
-    for each in mastery:
-        by_concept[each.concept_id].append(each)
+    for cells in students:
+        for concept_id, cell in cells.items():
+            by_concept[concept_id].append(cell)
     return {
-        concept_id: Cell(fmean(m.p_mastery for m in found), sum(m.evidence_count for m in found), len(found))
+        concept_id: Cell(
+            fmean(each.p_mastery for each in found),
+            sum(each.answers for each in found),
+            len(found),
+            len(found) >= FEWEST_STUDENTS or all(each.enough for each in found),
+        )
         for concept_id, found in by_concept.items()
     }
 

@@ -1,31 +1,22 @@
 """The night's HTML report: the district, each class and each student. It has no scripts or outside assets."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from kg_store import MarkedAnswer, Mastery, Store, StoredItem, Student
-from kg_store.database import sorted_chunks
-from slatewise.records import Rejection, fingerprint
+from kg_store import MarkedAnswer, Store, StoredItem, Student
+from slatewise.records import Rejection, Standing, fingerprint
 from slatewise.reports import previews
-from slatewise.reports.heatmap import BANDS, HeatRow, cells_of, columns_of, natural
+from slatewise.reports.heatmap import BANDS, Cell, HeatRow, cells_of, columns_of, mean_cells, natural
+from slatewise.reports.rendering import render
+from slatewise.reports.trends import Trend, overall_trend, trend_of
 from slatewise.storage.publication import Publication
 
 INDEX = "report/index.html"
 OWNED = ("report/students/", "report/classes/", previews.FOLDER)
 REJECTIONS_SHOWN = 20
-
-_TEMPLATES = Environment(
-    loader=PackageLoader("slatewise.reports"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
 
 
 @dataclass(frozen=True)
@@ -42,8 +33,10 @@ class Shown:
         return "a" + fingerprint(self.answer.key)
 
     @property
-    def time(self) -> datetime | None:
-        return self.answer.answered_at or self.answer.first_seen_at
+    def time(self) -> datetime:
+        time = self.answer.answered_at or self.answer.first_seen_at
+        assert time
+        return time
 
 
 @dataclass(frozen=True)
@@ -55,30 +48,50 @@ class Waiting:
     reason: str
 
 
-class Report:
-    def __init__(self, publication: Publication, store: Store, images: previews.Previews) -> None:
-        self._publication, self._store, self._images = publication, store, images
-        self._graph = store.graph.load()
-        self._mastery: dict[str, list[Mastery]] = defaultdict(list)
-        self._waiting: dict[str, list[Waiting]] = {}
+@dataclass(frozen=True)
+class Seat:
+    """What a class's page needs of a student."""
 
-    def write(
-        self,
-        student_ids: Sequence[str],
-        mastery: Iterable[Mastery],
-        tonight: Sequence[MarkedAnswer],
-        rejections: Sequence[Rejection],
-    ) -> None:
-        """A page is written before any page that links to it."""
-        for each in mastery:
-            self._mastery[each.student_id].append(each)
-        students = {student.student_id: student for student in self._store.students(student_ids)}
-        for chunk in sorted_chunks(students, 100):
-            self._write_students([students[student_id] for student_id in chunk])
+    student: Student
+    link: str
+    cells: dict[str, Cell]
+    trend: Trend | None
+    gaps: list[str]
+    waiting: list[Waiting]
+
+    @property
+    def label(self) -> str:
+        return self.student.name or self.student.student_id
+
+
+class Report:
+    """Write the students first, so that a page is there before any page that links to it."""
+
+    def __init__(self, publication: Publication, store: Store, images: previews.Previews, as_of: str) -> None:
+        self._publication, self._store, self._images, self._as_of = publication, store, images, as_of
+        self._graph = store.graph.load()
+        self._seats: list[Seat] = []
+
+    def write_students(self, standings: Sequence[Standing]) -> None:
+        by_id = {each.student_id: each for each in standings}
+        answers = list(self._store.answers(by_id))
+        items = self._store.items(answer.item_id for answer in answers)
+        by_student = defaultdict(list)
+        for answer in answers:
+            item = items[answer.item_id, answer.item_version]
+            images = self._images.links(item.picture_sha256), self._images.links(answer.scan_sha256)
+            by_student[answer.student_id].append(Shown(answer, item, *images))
+        figures = (each for standing in standings for found in standing.recommendations for each in found.figures)
+        self._images.add((each.figure, each.page) for each in figures if each.figure and each.figure.uri)
+        for student in self._store.students(list(by_id)):
+            self._write_student(student, by_id[student.student_id], by_student[student.student_id])
+
+    def write_classes(self, tonight: Sequence[MarkedAnswer], rejections: Sequence[Rejection]) -> None:
+        """And then the district."""
         classes = defaultdict(list)
-        for student in sorted(students.values(), key=lambda student: natural(_label(student))):
-            for class_id in student.class_ids or ("",):
-                classes[class_id].append(student)
+        for seat in sorted(self._seats, key=lambda seat: natural(seat.label)):
+            for class_id in seat.student.class_ids or ("",):
+                classes[class_id].append(seat)
         names = {class_id: class_id or ("No class" if len(classes) > 1 else "All students") for class_id in classes}
         order = sorted(classes, key=lambda class_id: (not class_id, natural(class_id)))
         rows = [self._write_class(class_id, names[class_id], classes[class_id]) for class_id in order]
@@ -86,64 +99,57 @@ class Report:
             INDEX,
             "district.html",
             rows=rows,
-            columns=columns_of(rows, self._graph.name_of),
+            columns=columns_of(rows, self._graph.label_of),
             sizes=[len(classes[class_id]) for class_id in order],
-            waiting=[sum(len(self._waiting[each.student_id]) for each in classes[class_id]) for class_id in order],
-            students=len(students),
+            waiting=[sum(len(each.waiting) for each in classes[class_id]) for class_id in order],
+            students=len(self._seats),
             statuses=Counter(answer.status for answer in tonight),
             rejections=rejections[:REJECTIONS_SHOWN],
             rejected=len(rejections),
         )
 
-    def _write_students(self, students: Sequence[Student]) -> None:
-        answers = list(self._store.answers(student.student_id for student in students))
-        items = self._store.items(answer.item_id for answer in answers)
-        by_student = defaultdict(list)
-        for answer in answers:
-            item = items[answer.item_id, answer.item_version]
-            images = self._images.links(item.picture_sha256), self._images.links(answer.scan_sha256)
-            by_student[answer.student_id].append(Shown(answer, item, *images))
-        for student in students:
-            self._write_student(student, by_student[student.student_id])
-
-    def _write_student(self, student: Student, answers: list[Shown]) -> None:
-        answers.sort(key=lambda each: (natural(each.item.item_id), natural(each.answer.attempt)))
+    def _write_student(self, student: Student, standing: Standing, answers: list[Shown]) -> None:
+        answers.sort(
+            key=lambda each: (-each.time.toordinal(), natural(each.item.item_id), natural(each.answer.attempt))
+        )
         link = self._link("students", student.student_id)
-        evidence = defaultdict(list)
-        for each in answers:
-            for concept_id in each.item.concept_ids if each.answer.status == "ok" else ():
-                evidence[concept_id].append(each)
-        self._waiting[student.student_id] = [
+        waiting = [
             Waiting(f"{link}#{each.anchor}", each.item.item_id, each.answer.review_reason)
             for each in answers
             if each.answer.status == "review"
         ]
-        cells = cells_of(self._mastery[student.student_id])
+        gaps = [each.concept_id for each in standing.recommendations if each.action != "start"]
+        seat = Seat(student, link, cells_of(standing.mastery), overall_trend(standing.mastery), gaps, waiting)
+        self._seats.append(seat)
         self._write(
             f"report/{link}",
             "student.html",
-            student=student,
-            label=_label(student),
+            seat=seat,
             classes=[(class_id, self._link("classes", class_id)) for class_id in student.class_ids or ("",)],
-            concepts=sorted(cells.items(), key=lambda each: each[1].p_mastery),
-            evidence=evidence,
-            answers=answers,
+            mastery=sorted(standing.mastery, key=lambda each: each.p_mastery),
+            recommendations=standing.recommendations,
+            answers={each.answer.key[1:]: each for each in answers},
+            trend_of=trend_of,
+            links_to=self._images.links,
         )
 
-    def _write_class(self, class_id: str, name: str, students: Sequence[Student]) -> HeatRow:
+    def _write_class(self, class_id: str, name: str, seats: Sequence[Seat]) -> HeatRow:
         link = self._link("classes", class_id)
-        rows = [
-            HeatRow(_label(each), self._link("students", each.student_id), cells_of(self._mastery[each.student_id]))
-            for each in students
-        ]
-        whole = HeatRow(name, link, cells_of(m for each in students for m in self._mastery[each.student_id]))
+        rows = [HeatRow(each.label, each.link, each.cells) for each in seats]
+        whole = HeatRow(name, link, mean_cells(each.cells for each in seats))
+        groups = defaultdict(list)
+        for seat in seats:
+            for concept_id in seat.gaps:
+                groups[concept_id].append(seat)
         self._write(
             f"report/{link}",
             "class.html",
             whole=whole,
             rows=rows,
-            columns=columns_of(rows, self._graph.name_of),
-            waiting=[(_label(student), each) for student in students for each in self._waiting[student.student_id]],
+            columns=columns_of(rows, self._graph.label_of),
+            groups=sorted((each for each in groups.items() if len(each[1]) > 1), key=lambda e: (-len(e[1]), e[0])),
+            seats=seats,
+            waiting=[(seat.label, each) for seat in seats for each in seat.waiting],
         )
         return whole
 
@@ -153,11 +159,7 @@ class Report:
 
     def _write(self, name: str, template: str, **values: Any) -> None:
         root = "../" * (name.count("/") - 1)
-        page = _TEMPLATES.get_template(template).render(
-            root=root, name_of=self._graph.name_of, anchor_of=fingerprint, bands=BANDS, **values
+        names = {"name_of": self._graph.name_of, "label_of": self._graph.label_of, "anchor_of": fingerprint}
+        self._publication.write(
+            name, render(template, root=root, bands=BANDS, as_of=self._as_of, **names, **values).encode()
         )
-        self._publication.write(name, page.encode())
-
-
-def _label(student: Student) -> str:
-    return student.name or student.student_id

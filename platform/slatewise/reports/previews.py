@@ -22,21 +22,25 @@ class Previews:
     """Named by content, so one that an earlier night wrote to this output is found again."""
 
     def __init__(self, publication: Publication, documents: Iterable[Document], settings: Settings) -> None:
-        self._publication = publication
+        self._publication, self._settings = publication, settings
         self._names: dict[str, set[str]] = defaultdict(set)
         for name in publication.present:
             if name.startswith(FOLDER):
                 self._names[name.removeprefix(FOLDER)[:HASH_LENGTH]].add(name)
-        pages = {_name(each.sha256, page): (each, page) for each in documents for page in range(1, each.pages + 1)}
-        new = {name: page for name, page in pages.items() if name not in publication.present}
-        for name, jpeg in zip(new, with_decoders(_jpeg, new.values(), settings), strict=True):
+        self.add((each, page) for each in documents for page in range(1, each.pages + 1))
+
+    def add(self, pages: Iterable[tuple[Document, int]]) -> None:
+        named = {_name(each.sha256, page): (each, page) for each, page in pages}
+        new = {name: page for name, page in named.items() if name not in self._names[page[0].sha256[:HASH_LENGTH]]}
+        for name, jpeg in zip(new, with_decoders(_jpeg, new.values(), self._settings), strict=True):
             if not isinstance(jpeg, InputError):
-                files.write_bytes(files.join(publication.uri, name), jpeg)
+                files.write_bytes(files.join(self._publication.uri, name), jpeg)
                 self._names[new[name][0].sha256[:HASH_LENGTH]].add(name)
 
-    def links(self, sha256: str | None) -> list[str]:
+    def links(self, sha256: str | None, page: int | None = None) -> list[str]:
         """One for each page, relative to the report's folder. Only previews that are linked stay in the output."""
         names = sorted(self._names.get((sha256 or "")[:HASH_LENGTH], ()))
+        names = [name for name in names if page is None or name == _name(sha256 or "", page)]
         for name in names:
             self._publication.keep(name)
         return [name.removeprefix("report/") for name in names]

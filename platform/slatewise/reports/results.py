@@ -1,4 +1,4 @@
-"""results.csv, results.parquet and mastery.csv."""
+"""results.csv, results.parquet, mastery.csv and recommendations.csv."""
 
 import json
 from collections.abc import Sequence
@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from kg_store import MarkedAnswer, Mastery
+from kg_store import MarkedAnswer
+from slatewise.records import Standing
 from slatewise.reports.spreadsheets import to_csv
 from slatewise.storage.publication import Publication
 
@@ -39,6 +40,24 @@ def write_results(publication: Publication, answers: Sequence[MarkedAnswer]) -> 
     publication.write("results.csv", to_csv(RESULTS.names, zip(*columns.values(), strict=True)))
 
 
-def write_mastery(publication: Publication, mastery: Sequence[Mastery]) -> None:
-    rows = ((each.student_id, each.concept_id, round(each.p_mastery, 4), each.evidence_count) for each in mastery)
-    publication.write("mastery.csv", to_csv(["student_id", "concept_id", "p_mastery", "evidence_count"], rows))
+class StandingTables:
+    """mastery.csv and recommendations.csv, gathered some students at a time."""
+
+    def __init__(self) -> None:
+        self._mastery: list[Sequence[object]] = []
+        self._recommendations: list[Sequence[object]] = []
+
+    def add(self, standings: Sequence[Standing]) -> None:
+        for standing in standings:
+            for m in standing.mastery:
+                p, low, high = (round(each, 4) for each in (m.p_mastery, m.low, m.high))
+                self._mastery.append((m.student_id, m.concept_id, p, m.evidence_count, low, high, m.enough_evidence))
+            for rank, r in enumerate(standing.recommendations, 1):
+                names = (";".join(each.name for each in found) for found in (r.items, r.figures))
+                self._recommendations.append((standing.student_id, rank, r.concept_id, r.action, r.reason, *names))
+
+    def write(self, publication: Publication) -> None:
+        header = ["student_id", "concept_id", "p_mastery", "evidence_count", "low", "high", "enough_evidence"]
+        publication.write("mastery.csv", to_csv(header, self._mastery))
+        header = ["student_id", "rank", "concept_id", "action", "reason", "items", "figures"]
+        publication.write("recommendations.csv", to_csv(header, self._recommendations))

@@ -28,6 +28,9 @@ class FeatureCache:
     def missing(self, keys: Iterable[str]) -> set[str]:
         return set(keys) - {file.name for file in files.list_files(self.uri)}
 
+    def has(self, key: str) -> bool:
+        return bool(files.list_files(files.join(self.uri, key)))
+
     def get(self, key: str) -> Arrays:
         """Raises FileNotFoundError if it is not there."""
         return safetensors.load(files.read_bytes(files.join(self.uri, key)))

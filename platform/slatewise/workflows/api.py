@@ -2,30 +2,49 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from datetime import date, datetime
 from functools import cached_property
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from kg_store import ConceptGraph, Mastery, Store
+from kg_store import ConceptGraph, Store
 from slatewise.config import Settings
 from slatewise.hardware import Hardware, usable_cores
-from slatewise.intake.answers import check_answer
+from slatewise.intake.answers import already_marked, check_answer
+from slatewise.intake.cells import identifier
 from slatewise.intake.items import check_item
 from slatewise.intake.pages import Decoder
 from slatewise.models.embedding.predictor import EmbeddingModel, EmbeddingPredictor
 from slatewise.models.towers import Towers
 from slatewise.models.towers.runtime import Floats
 from slatewise.models.training.config import Preset
-from slatewise.records import Answer, Assessment, Document, InputError, Item, Rejection, Split, Tag
+from slatewise.records import (
+    Answer,
+    Assessment,
+    Document,
+    InputError,
+    Item,
+    Mastery,
+    Recommendation,
+    Rejection,
+    Split,
+    Tag,
+)
+from slatewise.reports.heatmap import cells_of, mean_cells
+from slatewise.reports.neighbourhood import draw_neighbourhood
 from slatewise.storage import files
+from slatewise.workflows import graph as graphs
 from slatewise.workflows.assess import Assess, ReadScans
 from slatewise.workflows.corpus import Cluster, Corpus, Hit
 from slatewise.workflows.embed import EmbedSummary, embed_corpus
-from slatewise.workflows.graph import import_graph
+from slatewise.workflows.evidence import record_score
+from slatewise.workflows.mastery import Learner, require_students
 from slatewise.workflows.material import Heat, Material, Student
 from slatewise.workflows.night import NightSummary, run_night
+from slatewise.workflows.recommend import Recommender
+from slatewise.workflows.skills import Diagnosed, diagnose_skills
 from slatewise.workflows.summary import Progress, no_progress
 from slatewise.workflows.training import promotion
 from slatewise.workflows.training.train import Trained, Training
@@ -150,24 +169,86 @@ class Slatewise:
         promotion.rollback(model, self.settings)
         self._forget_models()
 
-    def run(self, drop: files.Location, out: files.Location) -> NightSummary:
+    def run(
+        self,
+        drop: files.Location,
+        out: files.Location,
+        *,
+        as_of: date | None = None,
+        figures: files.Location | None = None,
+    ) -> NightSummary:
         """What `slatewise run` does."""
-        return run_night(drop, out, self.settings, progress=self._progress)
+        return run_night(drop, out, self.settings, as_of=as_of, figures=figures, progress=self._progress)
 
     def embed(self, source: files.Location, out: files.Location, *, keep_missing: bool = False) -> EmbedSummary:
         """What `slatewise embed` does."""
         settings = self._embedder.model.pinned(self.settings)
         return embed_corpus(source, out, settings, keep_missing=keep_missing, progress=self._progress)
 
-    def import_graph(self, *tables: files.Location, replace: bool = False) -> ConceptGraph:
+    def import_graph(
+        self, *paths: files.Location, replace: bool = False, skip_dangling: bool = False, relation: str | None = None
+    ) -> ConceptGraph:
         """What `slatewise graph import` does."""
-        return import_graph(self.store, tables, self.settings, replace_all=replace)
+        return graphs.import_graph(
+            self.store, paths, self.settings, replace_all=replace, skip_dangling=skip_dangling, relation=relation
+        ).graph
+
+    def export_graph(self, path: files.Location) -> None:
+        """As CASE (.json), GraphML or CSV, by the file's name."""
+        uri = files.to_uri(path)
+        files.write_bytes(uri, graphs.export_graph(self.graph(), self.settings.tenant, uri))
+
+    def rename_concept(self, concept: str, *, concept_id: str | None = None, name: str | None = None) -> ConceptGraph:
+        return graphs.rename_concept(self.store, concept, concept_id, name)
+
+    def remove_concepts(self, *concepts: str) -> ConceptGraph:
+        return graphs.remove_concepts(self.store, concepts)
 
     def graph(self, version: int | None = None) -> ConceptGraph:
         return self.store.graph.load(version)
 
-    def mastery(self, student_id: str) -> list[Mastery]:
-        return self.store.mastery([student_id])
+    def draw(self, concept: str, students: Sequence[str] = (), *, as_of: date | None = None) -> str:
+        """An SVG of the concept and its neighbours, coloured by these students' mean mastery."""
+        _require_list(students=students)
+        require_students(self.store, students)
+        cells = mean_cells(cells_of([each]) for each in self._learner.mastery(students, as_of))
+        return draw_neighbourhood(graph := self.graph(), graphs.find_concept(graph, concept), cells)
+
+    def record(
+        self,
+        student_id: str,
+        item_id: str,
+        score: float,
+        *,
+        concepts: Sequence[str] = (),
+        attempt: str | None = None,
+        answered_at: datetime | None = None,
+    ) -> None:
+        """Add an answer that is already marked, from 0 to 1. The same attempt, or else time, replaces its mark."""
+        _require_list(concepts=concepts)
+        answer = already_marked(student_id, item_id, score, attempt, answered_at)
+        record_score(self.store, answer, [identifier(each, "a concept") for each in dict.fromkeys(concepts)])
+
+    def mastery(self, student_id: str, *, as_of: date | None = None) -> list[Mastery]:
+        """Of each concept that has evidence, today or as it stood or will stand on another day."""
+        require_students(self.store, [student_id])
+        return self._learner.mastery([student_id], as_of)
+
+    def recommend(
+        self, student_id: str, *, top: int = 3, figures: files.Location | None = None, as_of: date | None = None
+    ) -> list[Recommendation]:
+        """`figures` is an output of `embed` to take figures from, besides the items' own pictures."""
+        require_students(self.store, [student_id])
+        recommender = Recommender(self.store, self._learner, self._material, self._corpus(figures) if figures else None)
+        return next(recommender.standings([student_id], as_of, top))[0].recommendations
+
+    def skills(
+        self, scores: files.Location, q_matrix: files.Location, *, model: Literal["gdina", "lcdm", "dina"] = "gdina"
+    ) -> Diagnosed:
+        """Cognitive diagnosis of one assessment. It stores nothing."""
+        if model not in ("gdina", "lcdm", "dina"):
+            raise InputError(f"the model {model!r} is not gdina, lcdm or dina")
+        return diagnose_skills(scores, q_matrix, "dina" if model == "dina" else "gdina", self.settings)
 
     def class_members(self, class_id: str) -> list[str]:
         if not (members := self.store.class_members(class_id)):
@@ -195,8 +276,12 @@ class Slatewise:
         return EmbeddingPredictor(EmbeddingModel.in_use(self.settings), self._towers)
 
     @cached_property
+    def _learner(self) -> Learner:
+        return Learner(self.store, self.settings)
+
+    @cached_property
     def _material(self) -> Material:
-        return Material(self._embedder, self.store, self._decoder, self.settings, self._progress)
+        return Material(self._embedder, self.store, self._learner, self._decoder, self.settings, self._progress)
 
     def _corpus(self, location: files.Location) -> Corpus:
         """It stays open for as long as its files and the model stay the same."""
@@ -209,7 +294,7 @@ class Slatewise:
         return self._last_corpus[1]
 
     def _forget_models(self) -> None:
-        for name in ("_embedder", "_material"):
+        for name in ("_embedder", "_material", "_learner"):
             vars(self).pop(name, None)
 
     def _answer(self, attempt: str, given: str | PathLike[str]) -> Answer:

@@ -90,7 +90,7 @@ class Assess:
     def _mark(self, item: Item, answer: Answer, judgement: Judgement | None) -> Marked:
         assessment = _by_model(answer, judgement)
         if answer.teacher_score is not None:
-            assessment = _by_teacher(answer.teacher_score, assessment)
+            assessment = by_teacher(answer.teacher_score, assessment)
         return item, answer, replace(assessment, model_version=model_version(item.kind, self._settings))
 
 
@@ -116,9 +116,9 @@ def _by_model(answer: Answer, judgement: Judgement | None) -> Assessment:
     )
 
 
-def _by_teacher(score: float, by_model: Assessment) -> Assessment:
+def by_teacher(score: float, by_model: Assessment | None = None) -> Assessment:
     """The model's feedback stays only where it agrees with the teacher."""
     verdict: Verdict = "correct" if score == 1 else "partial" if score > 0 else "incorrect"
-    if (by_model.status, by_model.verdict) == ("ok", verdict):
+    if by_model and (by_model.status, by_model.verdict) == ("ok", verdict):
         return replace(by_model, score=score, marked_by="teacher")
     return Assessment("ok", score, verdict, MARKED_BY_TEACHER, marked_by="teacher")

@@ -7,7 +7,7 @@ import faiss
 import numpy as np
 
 from slatewise.intake.pages import Decoder
-from slatewise.records import Document, InputError, Tag
+from slatewise.records import Document, InputError, Suggestion, Tag
 from slatewise.storage import files
 from slatewise.storage.embeddings import EmbeddedPage, Vector
 from slatewise.storage.index import VectorIndex
@@ -71,6 +71,11 @@ class Corpus:
         else:
             (query,) = self._material.personalise([(document, page)], [student])
         return _hits(self._search(query[0], count))
+
+    def figures_near(self, query: Vector, count: int) -> list[Suggestion]:
+        """The nearest pages whose files are still there, each once."""
+        pages = {(page.sha256, page.page): page for page, _ in self._search(query, count)}.values()
+        return [Suggestion(e.path, "", "", document, e.page) for e in pages if (document := self._document(e))]
 
     def clusters(self, count: int | None = None) -> list[Cluster]:
         """Spherical k-means, largest first. By default the count is the root of half the number of pages."""

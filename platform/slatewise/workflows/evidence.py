@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
+from datetime import datetime
 
 from kg_store import MarkedAnswer, Store, StoredItem
 from slatewise.config import Settings
 from slatewise.intake.ocr import reader_version
-from slatewise.records import Answer, Document, Item, Reading
-from slatewise.workflows.assess import Marked, Work, model_version
+from slatewise.records import Answer, Document, Item, Reading, fingerprint
+from slatewise.workflows.assess import Marked, Work, by_teacher, model_version
 
 Key = tuple[str, str, str]
 
@@ -34,8 +35,8 @@ def record_items(store: Store, items: Iterable[Item]) -> None:
     )
 
 
-def record_marks(store: Store, marks: Iterable[Marked], graph_version: int) -> None:
-    store.save_answers(
+def record_marks(store: Store, marks: Iterable[Marked], graph_version: int, seen_at: datetime | None = None) -> None:
+    answers = (
         MarkedAnswer(
             *answer.key,
             item_version=item.version,
@@ -50,6 +51,19 @@ def record_marks(store: Store, marks: Iterable[Marked], graph_version: int) -> N
         )
         for item, answer, assessment in marks
     )
+    store.save_answers(answers, seen_at)
+
+
+def record_score(store: Store, answer: Answer, concepts: Sequence[str]) -> None:
+    """An answer that is already marked. With no concepts, they are the item's own, if a night has seen it."""
+    item = store.newest_item(answer.item_id)
+    if item is None or (concepts and sorted(concepts) != sorted(item.concept_ids)):
+        item = item or StoredItem(answer.item_id, "", "", "", [], [], [answer.item_id], "open")
+        concept_ids = sorted(concepts) or item.concept_ids
+        store.save_items([item := replace(item, version=fingerprint(item.task, concept_ids), concept_ids=concept_ids)])
+    assert answer.teacher_score is not None
+    mark = asdict(by_teacher(answer.teacher_score)) | {"findings": []}
+    store.save_answers([MarkedAnswer(*answer.key, item.version, answered_at=answer.answered_at, **mark)])
 
 
 def stored_marks(store: Store, answers: Sequence[Answer]) -> dict[Key, MarkedAnswer]:

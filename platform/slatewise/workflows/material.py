@@ -19,8 +19,9 @@ from slatewise.models.towers.runtime import Floats
 from slatewise.records import Document, InputError, Tag
 from slatewise.reports import previews
 from slatewise.reports.regions import draw_heat
-from slatewise.storage.features import FeatureCache, page_key
+from slatewise.storage.features import FeatureCache, page_key, text_key
 from slatewise.workflows.features import fill_cache
+from slatewise.workflows.mastery import Learner, require_students
 from slatewise.workflows.running import run_here
 from slatewise.workflows.summary import Progress
 
@@ -44,12 +45,20 @@ class Heat:
 
 class Material:
     def __init__(
-        self, predictor: EmbeddingPredictor, store: Store, decoder: Decoder, settings: Settings, progress: Progress
+        self,
+        predictor: EmbeddingPredictor,
+        store: Store,
+        learner: Learner,
+        decoder: Decoder,
+        settings: Settings,
+        progress: Progress,
     ) -> None:
-        self.predictor, self._store, self._decoder = predictor, store, decoder
+        self.predictor = predictor
+        self._store, self._learner, self._decoder = store, learner, decoder
         self._settings, self._progress = settings, progress
         self._lens_of = lru_cache(1)(self._new_lens)
         self._known = lru_cache(KNOWN_PAGES)(self._know)
+        self._text_vectors: dict[str, Floats] = {}
 
     def graph(self) -> ConceptGraph:
         """The tenant's newest or, if it has none, the one that the bundle was trained with."""
@@ -93,6 +102,22 @@ class Material:
         FeatureCache.of(self._settings, model.towers.page_version).put(key, features.of_page(0))
         return features
 
+    def has_read(self, document: Document) -> bool:
+        """Whether its first page's features are cached, so that the file itself is not needed."""
+        return FeatureCache.of(self._settings, self.predictor.model.towers.page_version).has(page_key(document.sha256))
+
+    def text_vectors(self, texts: Sequence[str]) -> Floats:
+        """Through the feature cache: for concepts and questions, and never for what a student wrote."""
+        if new := list(dict.fromkeys(each for each in texts if each not in self._text_vectors)):
+            towers = self.predictor.model.towers
+            cache = FeatureCache.of(self._settings, towers.text_version)
+            if unread := [each for each in new if not cache.has(text_key(each))]:
+                for text, features in zip(unread, towers.read_texts(self.predictor.towers, unread), strict=True):
+                    cache.put(text_key(text), {"text": features})
+            vectors = self.predictor.text_vectors(cached_texts(new, towers, self._settings))
+            self._text_vectors.update(zip(new, vectors, strict=True))
+        return np.stack([self._text_vectors[each] for each in texts])
+
     def _new_lens(self, graph: ConceptGraph) -> "Lens":
         if not graph.concepts:
             raise InputError("there is no concept graph yet: `slatewise graph import` adds one")
@@ -106,10 +131,9 @@ class Material:
 
     def _mastery(self, lens: "Lens", students: Sequence[Student]) -> Floats:
         named = [each for each in students if isinstance(each, str)]
-        stored: dict[str, dict[str, float]] = {each.student_id: {} for each in self._store.students(named)}
-        if unknown := [each for each in named if each not in stored]:
-            raise InputError(f"there is no student {unknown[0][:100]!r}")
-        for row in self._store.mastery(named):
+        require_students(self._store, named)
+        stored: dict[str, dict[str, float]] = {each: {} for each in named}
+        for row in self._learner.mastery(named):
             stored[row.student_id][row.concept_id] = row.p_mastery
         for given in (each for each in students if not isinstance(each, str)):
             if unknown := [each for each in given if each not in lens.graph.concepts]:

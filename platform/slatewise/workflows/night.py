@@ -1,22 +1,32 @@
 """`slatewise run`: from a drop to marks, mastery and the report."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from functools import partial
 
 from kg_store import Store
 from slatewise.config import Settings
+from slatewise.hardware import usable_cores
 from slatewise.intake.drop import Drop, read_drop
+from slatewise.intake.pages import Decoder
+from slatewise.models.embedding.predictor import EmbeddingModel, EmbeddingPredictor
+from slatewise.models.towers import Towers
 from slatewise.models.towers.weights import weights_folder
-from slatewise.records import Rejection
+from slatewise.records import Rejection, Standing
 from slatewise.reports import pages, results
 from slatewise.reports.previews import Previews
 from slatewise.storage import files
 from slatewise.storage.publication import Publication
 from slatewise.workflows import evidence
 from slatewise.workflows.assess import MARK, Work
+from slatewise.workflows.corpus import Corpus
 from slatewise.workflows.graph import place_items
+from slatewise.workflows.mastery import Learner, today
+from slatewise.workflows.material import Material
+from slatewise.workflows.recommend import Recommender
 from slatewise.workflows.running import Runner, run_here
 from slatewise.workflows.summary import Progress, Summary, no_progress
 
@@ -33,6 +43,8 @@ class NightSummary(Summary):
     earlier_answers_remarked: int = 0
     concepts_added: list[str] = field(default_factory=list)
     graph_version: int = 0
+    learner_version: str = ""
+    as_of: str = ""
 
 
 def run_night(
@@ -40,6 +52,8 @@ def run_night(
     out: files.Location,
     settings: Settings,
     *,
+    as_of: date | None = None,
+    figures: files.Location | None = None,
     runner: Runner = run_here,
     progress: Progress = no_progress,
 ) -> NightSummary:
@@ -49,16 +63,29 @@ def run_night(
     with summary.timing("intake"):
         drop = read_drop(files.to_uri(drop_location), settings)
     summary.inputs, summary.warnings = len(drop.answers) + len(drop.rejected), drop.warnings
-    with files.sole_writer(out), Store(settings.store_url, settings.tenant) as store:
+    with (
+        files.sole_writer(out),
+        Store(settings.store_url, settings.tenant) as store,
+        closing(Decoder(settings)) as decoder,
+    ):
         publication = Publication(out, "run")
         publication.claim(tenant=settings.tenant)
+        learner, towers = Learner(store, settings), Towers(settings, settings.hardware("cpu", usable_cores()))
+        material = Material(
+            EmbeddingPredictor(EmbeddingModel.in_use(settings), towers), store, learner, decoder, settings, progress
+        )
+        corpus = Corpus(files.to_uri(figures), material, decoder) if figures else None
+        summary.learner_version, summary.as_of = learner.tracer.version, str(as_of or today())
         with summary.timing("plan"):
             work = _plan(drop, store, settings, summary)
         with summary.timing("mark"):
             unreadable = _mark(work, store, settings, summary, runner, progress)
         progress("Writing the report", 0, None)
         with summary.timing("report"):
-            _write_output(drop, unreadable, store, publication, settings, summary)
+            for picture in filter(None, (item.picture for item in drop.items.values())):
+                material.features(picture, 1)  # The store keeps no pictures, so this is how it can be recommended.
+            standings = partial(Recommender(store, learner, material, corpus).standings, as_of=as_of)
+            _write_output(drop, unreadable, standings, store, publication, settings, summary)
         summary.publish(publication, [*drop.rejected, *unreadable], owned=pages.OWNED, tenant=settings.tenant)
     return summary
 
@@ -88,12 +115,12 @@ def _mark(
     progress("Loading the models", 0, None)
     _fetch_weights(work, settings)
     rejected: dict[str, Rejection] = {}
-    finished = 0
+    finished, started = 0, datetime.now(UTC)
     with closing(runner(MARK, list(_batches(work)), settings)) as batches:
         for done in batches:
             marks = [each for each in done.result if not isinstance(each, Rejection)]
             rejected.update((each.source, each) for each in done.result if isinstance(each, Rejection))
-            evidence.record_marks(store, marks, summary.graph_version)
+            evidence.record_marks(store, marks, summary.graph_version, started)
             summary.processed += sum(bool(answer.source) for _, answer, _ in marks)  # Earlier nights' have none.
             summary.device = done.device
             finished += len(done.result)
@@ -128,6 +155,7 @@ def _batches(work: Sequence[Work]) -> Iterator[list[Work]]:
 def _write_output(
     drop: Drop,
     unreadable: Sequence[Rejection],
+    standings: Callable[[Sequence[str]], Iterator[list[Standing]]],
     store: Store,
     publication: Publication,
     settings: Settings,
@@ -138,12 +166,15 @@ def _write_output(
     stored = evidence.stored_marks(store, answers)
     marks = [stored[answer.key] for answer in answers]
     student_ids = sorted({each.student_id for each in answers} | {each.student_id for each in drop.students or []})
-    mastery = store.mastery(student_ids)
     summary.students = len(student_ids)
     summary.statuses = {"ok": 0, "review": 0, "blank": 0, **Counter(mark.status for mark in marks)}
 
     results.write_results(publication, marks)
-    results.write_mastery(publication, mastery)
     images = [*(item.picture for item in drop.items.values()), *(answer.scan for answer in answers)]
-    report = pages.Report(publication, store, Previews(publication, filter(None, images), settings))
-    report.write(student_ids, mastery, marks, [*drop.rejected, *unreadable])
+    previews = Previews(publication, filter(None, images), settings)
+    report, tables = pages.Report(publication, store, previews, summary.as_of), results.StandingTables()
+    for some in standings(student_ids):
+        report.write_students(some)
+        tables.add(some)
+    tables.write(publication)
+    report.write_classes(marks, [*drop.rejected, *unreadable])

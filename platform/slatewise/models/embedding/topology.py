@@ -19,10 +19,15 @@ PRIOR_MASTERY = 0.5
 RELATIONS = list(Relation)
 
 
+def concept_text(graph: ConceptGraph, concept_id: str) -> str:
+    """What the text towers read of a concept."""
+    concept = graph.concepts.get(concept_id)
+    return ": ".join(filter(None, (graph.name_of(concept_id), concept and concept.description)))
+
+
 def concept_texts(graph: ConceptGraph) -> list[str]:
-    """What the text towers read of each concept, in the order of `Topology.ids`."""
-    parts = ((graph.name_of(each), graph.concepts[each].description) for each in sorted(graph.concepts))
-    return [": ".join(filter(None, each)) for each in parts]
+    """In the order of `Topology.ids`."""
+    return [concept_text(graph, each) for each in sorted(graph.concepts)]
 
 
 class Topology:

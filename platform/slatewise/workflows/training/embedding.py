@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kg_store import ConceptGraph, Store
 from slatewise.config import Settings
-from slatewise.intake.concepts import GRAPH_COLUMNS, parse_graph
+from slatewise.intake.curricula import graph_for
 from slatewise.intake.examples import read_examples
 from slatewise.intake.folder import Folder
 from slatewise.models.embedding.batches import cached_pages, cached_texts
@@ -28,6 +27,7 @@ from slatewise.storage.features import page_key
 from slatewise.workflows.features import fill_cache
 from slatewise.workflows.running import Runner
 from slatewise.workflows.summary import Progress
+from slatewise.workflows.training.looping import Fitted, Loop
 
 if TYPE_CHECKING:
     from slatewise.models.embedding.task import EmbeddingTask
@@ -36,11 +36,14 @@ PAGES_AT_ONCE = 256
 
 
 class EmbeddingRecipe:
+    table = "examples"
+    uses_loop = True
+
     def __init__(self, data: str, settings: Settings, runner: Runner, progress: Progress) -> None:
         self._settings, self._runner, self._progress = settings, runner, progress
         progress("Checking the data", 0, None)
         folder = Folder(data, settings)
-        self.examples = read_examples(folder, _graph_of(folder, settings))
+        self.examples = read_examples(folder, graph_for(folder, settings))
 
     @staticmethod
     def preset(name: Preset, settings: Settings) -> EmbeddingConfig:
@@ -49,9 +52,6 @@ class EmbeddingRecipe:
     def has(self, split: Split) -> bool:
         return any(each.split == split for each in self.examples.rows)
 
-    def fingerprint(self, split: Split) -> str:
-        return self.examples.fingerprint(split)
-
     def describe(self, config: EmbeddingConfig) -> dict[str, dict[str, Any]]:
         graph, towers = self.examples.graph, config.towers.choice
         edges = [(each.source, each.relation, each.target) for each in graph.edges]
@@ -59,8 +59,8 @@ class EmbeddingRecipe:
             "data": {
                 "uri": self.examples.uri,
                 "examples": dict(sorted(Counter(each.split for each in self.examples.rows).items())),
-                "train": self.fingerprint("train"),
-                "validation": self.fingerprint("validation"),
+                "train": self.examples.fingerprint("train"),
+                "validation": self.examples.fingerprint("validation"),
             },
             "graph": {
                 "version": graph.version,
@@ -73,6 +73,9 @@ class EmbeddingRecipe:
                 "texts": towers.text_version,
             },
         }
+
+    def fit(self, config: EmbeddingConfig, loop: Loop) -> Fitted:
+        return loop(lambda: self.task(config))
 
     def task(self, config: EmbeddingConfig) -> "EmbeddingTask":
         from slatewise.models.embedding.task import EmbeddingTask
@@ -121,15 +124,6 @@ class EmbeddingRecipe:
 
     def _fill(self, towers: TowerChoice, examples: Iterable[Example], texts: Iterable[str]) -> None:
         fill_cache(towers, (each.image for each in examples), texts, self._settings, self._runner, self._progress)
-
-
-def _graph_of(folder: Folder, settings: Settings) -> ConceptGraph:
-    """The folder's own if it has one, or else the tenant's newest."""
-    rows = [row for name in ("concepts", "edges") for row in folder.table(name, GRAPH_COLUMNS) or []]
-    if rows:
-        return ConceptGraph().merged(*parse_graph(rows))
-    with Store(settings.store_url, settings.tenant) as store:
-        return store.graph.load()
 
 
 def _figures(pages: Floats, texts: Floats, guesses: Sequence[str], examples: Sequence[Example]) -> dict[str, float]:

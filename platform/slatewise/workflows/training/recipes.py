@@ -1,22 +1,26 @@
 """What a model must provide to be trained, evaluated and promoted, and the models that do."""
 
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from slatewise.config import Settings
+from slatewise.intake.folder import Folder
 from slatewise.models.training.config import Config, Preset
 from slatewise.records import InputError, Split
+from slatewise.storage import files
 from slatewise.storage.bundles import Bundle
 from slatewise.workflows.running import Runner
 from slatewise.workflows.summary import Progress
 from slatewise.workflows.training.embedding import EmbeddingRecipe
-
-if TYPE_CHECKING:
-    from slatewise.models.training.loop import Task
+from slatewise.workflows.training.learner import LearnerRecipe
+from slatewise.workflows.training.looping import Fitted, Loop
 
 Scores = dict[str, float]
 
 
 class Recipe(Protocol):
+    table: str  # The table that a folder of its data has.
+    uses_loop: bool  # If not, it needs no Ray.
+
     def __init__(self, data: str, settings: Settings, runner: Runner, progress: Progress) -> None:
         """Reads the data, and raises InputError for all that is wrong with it."""
 
@@ -25,12 +29,10 @@ class Recipe(Protocol):
 
     def has(self, split: Split) -> bool: ...
 
-    def fingerprint(self, split: Split) -> str: ...
-
     def describe(self, config: Any) -> dict[str, dict[str, Any]]:
         """The `data`, `graph` and `preprocessing` of a bundle's card."""
 
-    def task(self, config: Any) -> "Task": ...
+    def fit(self, config: Any, loop: Loop) -> Fitted: ...
 
     def scores(self, bundle: Bundle | None, split: Split) -> Scores:
         """With no bundle, those of a fresh install. Promotion goes by `score`."""
@@ -38,10 +40,18 @@ class Recipe(Protocol):
     def baselines(self, split: Split) -> dict[str, Scores]: ...
 
 
-RECIPES: dict[str, type[Recipe]] = {"embedding": EmbeddingRecipe}
+RECIPES: dict[str, type[Recipe]] = {"embedding": EmbeddingRecipe, "learner": LearnerRecipe}
 
 
 def recipe_for(model: str) -> type[Recipe]:
     if model not in RECIPES:
         raise InputError(f"there is no trainable model {model!r}: choose from {', '.join(RECIPES)}")
     return RECIPES[model]
+
+
+def models_for(data: files.Location, settings: Settings) -> list[str]:
+    """Those that the folder has a table for."""
+    folder = Folder(files.to_uri(data), settings)
+    if not (found := [model for model, recipe in RECIPES.items() if folder.table_file(recipe.table)]):
+        raise InputError(f"{folder.uri} has no {' or '.join(f'{each.table}.csv' for each in RECIPES.values())}")
+    return found

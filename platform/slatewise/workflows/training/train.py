@@ -1,49 +1,29 @@
-"""`slatewise train`: check the data, fill the feature cache, run the loop and keep its best epoch as a bundle."""
+"""`slatewise train`: check the settings and the data, fit a model, and keep it as a bundle."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from slatewise.config import Settings
-from slatewise.hardware import usable_cores
 from slatewise.models.training.config import Preset, overridden
-from slatewise.models.training.runs import History, Run, best_epoch, is_finite
+from slatewise.models.training.runs import Run
 from slatewise.records import fingerprint
 from slatewise.storage import files
 from slatewise.storage.bundles import Bundle, Card, Shelf
 from slatewise.workflows.running import Runner, run_here
 from slatewise.workflows.summary import Progress, no_progress
+from slatewise.workflows.training.looping import Fitted, Loop, Trainer, train_here
 from slatewise.workflows.training.recipes import recipe_for
 
-if TYPE_CHECKING:
-    from slatewise.models.training.loop import Task
 
-Trainer = Callable[["Task", Run, Settings, Callable[[History], None]], None]
-
-
-@dataclass(frozen=True)
-class Trained:
+@dataclass(frozen=True, kw_only=True)
+class Trained(Fitted):
     bundle: Bundle
-    history: History
-    best_epoch: int
-    curves: str
-    resumed_after: int | None  # The last epoch of the interrupted run that this one carried on from.
 
     @property
     def bundle_id(self) -> str:
         return self.bundle.card.bundle_id
-
-    @property
-    def diverged(self) -> bool:
-        return not is_finite(self.history[-1])
-
-
-def train_here(task: "Task", run: Run, settings: Settings, report: Callable[[History], None]) -> None:
-    """In this process, without Ray."""
-    from slatewise.models.training.loop import feed_here, fit
-
-    fit(task, run, settings.hardware(settings.local_device(), usable_cores()), feed_here, report)
 
 
 class Training:
@@ -67,19 +47,8 @@ class Training:
     def run(self, trainer: Trainer = train_here) -> Trained:
         plan = {**self.plan, "data": [self.plan["data"]["train"], self.plan["data"]["validation"]]}
         run = Run(self._settings.tenant_folder("runs", f"{self._model}-{fingerprint(plan)}"))
-        with files.sole_writer(run.uri):
-            task, done = self._recipe.task(self._config), run.start()
-
-            def report(history: History) -> None:
-                self._progress("Training, in epochs", max(0, len(history) - 1), task.loop.epochs)
-
-            report(done)
-            trainer(task, run, self._settings, report)
-            state = run.checkpoint()
-            assert state
-            history, best = state["history"], best_epoch(state["history"])
-            scores = {k.partition("/")[2]: v for k, v in history[best].items() if k.startswith("validation/")}
-            card = Card(self._model, **self.plan, scores=scores, created_at=datetime.now(UTC).isoformat())
-            bundle = Shelf(self._settings, self._model).add(card, task.contents(state["best"]))
-            run.finish()
-        return Trained(bundle, history, best, run.curves, len(done) - 1 if done else None)
+        fitted = self._recipe.fit(self._config, Loop(run, self._settings, trainer, self._progress))
+        card = Card(self._model, **self.plan, scores=fitted.scores, created_at=datetime.now(UTC).isoformat())
+        bundle = Shelf(self._settings, self._model).add(card, fitted.contents)
+        run.finish()
+        return Trained(**vars(fitted), bundle=bundle)

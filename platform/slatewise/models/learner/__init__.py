@@ -1,0 +1,1 @@
+"""What a student knows: tracing it over time, and diagnosing it from one assessment."""

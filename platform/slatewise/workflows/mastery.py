@@ -1,0 +1,54 @@
+"""Mastery, worked out from the store's evidence whenever it is asked for, so that it can never be out of step."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, date, datetime
+from itertools import groupby
+
+from kg_store import Evidence, Store
+from kg_store.database import sorted_chunks
+from slatewise.config import Settings
+from slatewise.models.learner.predictor import Estimates
+from slatewise.models.learner.tracing import Tracer
+from slatewise.records import InputError, Mastery
+from slatewise.storage.bundles import Shelf
+
+STUDENTS_AT_ONCE = 200
+EVIDENCE_HEADER = ("student_id", "item_id", "attempt", "score", "answered_at", "concepts")
+
+
+class Learner:
+    """With `as_of`, later evidence is left out and forgetting runs to that day. Without it, to today, in UTC."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self.tracer = Tracer.of(Shelf(settings, "learner").in_use(settings.learner_bundle))
+
+    def estimates(self, student_ids: Sequence[str], as_of: date | None, concepts: Sequence[str] = ()) -> Estimates:
+        evidence = [each for each in self._store.evidence(student_ids) if not as_of or each.occurred_at.date() <= as_of]
+        graph = self._store.graph.around({*concepts, *(each.concept_id for each in evidence)})
+        return Estimates(self.tracer, evidence, graph, as_of or today(), concepts)
+
+    def mastery(self, student_ids: Iterable[str], as_of: date | None = None) -> list[Mastery]:
+        """By student, then concept. A concept with no evidence has no row."""
+        chunks = sorted_chunks(student_ids, STUDENTS_AT_ONCE)
+        return [each for chunk in chunks for each in self.estimates(chunk, as_of).mastery()]
+
+
+def today() -> date:
+    return datetime.now(UTC).date()
+
+
+def require_students(store: Store, student_ids: Sequence[str]) -> None:
+    if unknown := set(student_ids) - {each.student_id for each in store.students(student_ids)}:
+        raise InputError(f"there is no student {min(unknown)[:100]!r}")
+
+
+def evidence_rows(store: Store) -> Iterator[Sequence[object]]:
+    """A row for each answer, under `EVIDENCE_HEADER`: the table that `train learner` reads."""
+
+    def answer_of(each: Evidence) -> tuple[str, str, str, float, str]:
+        return each.student_id, each.item_id, each.attempt, each.value, each.occurred_at.isoformat()
+
+    for chunk in sorted_chunks(store.student_ids(), STUDENTS_AT_ONCE):
+        for answer, rows in groupby(sorted(store.evidence(chunk), key=answer_of), answer_of):
+            yield *answer, ";".join(sorted(each.concept_id for each in rows))
