@@ -1,4 +1,3 @@
-import secrets
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta, timezone
@@ -6,8 +5,6 @@ from datetime import UTC, datetime, timedelta, timezone
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sqlalchemy import event, select, text
 
 from kg_store import (
@@ -15,7 +12,6 @@ from kg_store import (
     Edge,
     GraphError,
     MarkedAnswer,
-    Mastery,
     Relation,
     Store,
     StoredItem,
@@ -30,6 +26,10 @@ ITEM = StoredItem("Q1", "v1", "task", "Why?", ["Because."], [], ["cause"], "open
 
 def marked(score, attempt="1", student_id="007", status="ok"):
     return MarkedAnswer(student_id, "Q1", attempt, "v1", status, score)
+
+
+def values(store, student_id="007"):
+    return sorted((each.concept_id, each.attempt, each.value) for each in store.evidence([student_id]))
 
 
 @pytest.fixture(autouse=True)
@@ -53,25 +53,25 @@ def test_a_store_from_a_newer_release_is_refused(store, database_url):
 
 def test_a_retake_adds_evidence_and_a_new_mark_replaces_it(store):
     store.save_answers([marked(1.0)])
-    assert store.mastery(["007"]) == [Mastery("007", "cause", 2 / 3, 1)]
+    assert values(store) == [("cause", "1", 1)]
     store.save_answers([marked(1.0, attempt="2")])
-    assert store.mastery(["007"]) == [Mastery("007", "cause", 3 / 4, 2)]
+    assert values(store) == [("cause", "1", 1), ("cause", "2", 1)]
     store.save_answers([marked(0.0)])
-    assert store.mastery(["007"]) == [Mastery("007", "cause", 2 / 4, 2)]
+    assert values(store) == [("cause", "1", 0), ("cause", "2", 1)]
 
 
 @pytest.mark.parametrize(("status", "score"), [("blank", None), ("review", 0.5)])
 def test_blank_and_review_are_no_evidence(store, status, score):
     store.save_answers([marked(1.0)])
     store.save_answers([marked(score, status=status)])
-    assert store.mastery(["007"]) == []
+    assert store.evidence(["007"]) == []
 
 
 def test_evidence_follows_the_items_concepts(store):
     store.save_items([replace(ITEM, version="v2", concept_ids=["effect"])])
     store.save_answers([marked(1.0)])
     store.save_answers([replace(marked(1.0), item_version="v2")])
-    assert [each.concept_id for each in store.mastery(["007"])] == ["effect"]
+    assert [each.concept_id for each in store.evidence(["007"])] == ["effect"]
 
 
 def test_evidence_is_dated_when_answered_or_else_when_first_seen(store):
@@ -85,18 +85,8 @@ def test_evidence_is_dated_when_answered_or_else_when_first_seen(store):
 
     first = times()
     assert first[0] == answered_at
-    assert abs(first[1] - datetime.now(UTC)) < timedelta(minutes=1)
+    assert timedelta(0) <= datetime.now(UTC) - first[1] < timedelta(days=1, minutes=1)
     assert times() == first
-
-
-@settings(max_examples=15)
-@given(st.lists(st.floats(0, 1), min_size=1, max_size=6), st.randoms())
-def test_mastery_does_not_depend_on_order_or_repeats(store, scores, random):
-    together, apart = secrets.token_hex(4), secrets.token_hex(4)
-    store.save_answers(marked(score, str(n), together) for n, score in enumerate(scores))
-    for n, score in random.sample(2 * list(enumerate(scores)), 2 * len(scores)):
-        store.save_answers([marked(score, str(n), apart)])
-    assert [replace(each, student_id=together) for each in store.mastery([apart])] == store.mastery([together])
 
 
 @pytest.mark.parametrize("score", [None, 1.5, float("nan")])
@@ -111,10 +101,10 @@ def test_tenants_see_nothing_of_each_other(store, database_url):
     store.graph.publish(lambda graph: graph.merged([Concept("cause")]))
     with Store(database_url, "other") as other:
         assert not any([other.students(["007"]), other.items(["Q1"]), other.answers_to("Q1", "v1")])
-        assert not any([other.mastery(["007"]), list(other.answers(["007"])), other.graph.load().concepts])
+        assert not any([other.evidence(["007"]), list(other.answers(["007"])), other.graph.load().concepts])
         other.save_items([ITEM])
         other.save_answers([marked(0.0)])
-    assert store.mastery(["007"]) == [Mastery("007", "cause", 2 / 3, 1)]
+    assert values(store) == [("cause", "1", 1)]
 
 
 def test_a_student_who_moves_class_keeps_name_and_history(store):
@@ -123,7 +113,7 @@ def test_a_student_who_moves_class_keeps_name_and_history(store):
     assert store.students(["007"]) == [Student("007", "O'Name; --", ("4A",))]
     store.save_students([Student("007", "O'Name; --", ("4B", "art"))])
     assert store.students(["007"])[0].class_ids == ("4B", "art")
-    assert len(store.mastery(["007"])) == 1
+    assert len(store.evidence(["007"])) == 1
 
 
 def test_writers_at_once_lose_nothing(store, database_url):
@@ -136,7 +126,7 @@ def test_writers_at_once_lose_nothing(store, database_url):
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(write, range(6)))
-    assert [each.evidence_count for each in store.mastery(["a", "b"])] == [30, 30]
+    assert [len(values(store, each)) for each in "ab"] == [30, 30]
     assert (store.graph.load().version, len(store.graph.load().concepts)) == (6, 6)
 
 

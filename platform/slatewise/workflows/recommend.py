@@ -139,8 +139,8 @@ class Recommender:
         pages = [(each.figure, each.page) for each in figures if each.figure]
         concept = self._vectors([concept_id])[0]
         scores = np.stack([vectors @ concept for vectors in self._material.personalise(pages, mastery)], axis=1)
-        reason = f"{{}} to the concept of {len(figures)} figures, with this student's gaps stressed."
-        places = [reason.format(each) for each in ("The nearest", "The next nearest")][:FIGURES]
+        reason = f"Of {len(figures)} figures, the {{}} to this concept and to this student's gaps."
+        places = [reason.format(each) for each in ("nearest", "next nearest")][:FIGURES]
         order = np.argsort(-scores, axis=1, kind="stable")
         return [tuple(replace(figures[at], reason=why) for at, why in zip(row, places, strict=False)) for row in order]
 

@@ -18,7 +18,7 @@ Rule = Literal["dina", "gdina"]
 MAX_SKILLS, MAX_SKILLS_OF_ITEM = 12, 6
 GUESS, SLIP = 0.2, 0.15  # Where an item starts, and stays if few have answered it.
 PRIOR_ANSWERS = 2.0
-PRIOR_STUDENTS = 8.0
+PRIOR_STUDENTS = 3.0
 MAX_ROUNDS, TOLERANCE = 1000, 1e-7  # Of the change in log-likelihood for each student.
 CELLS_AT_ONCE = 1 << 22
 
