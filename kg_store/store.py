@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from datetime import UTC, datetime, time
+from itertools import starmap
 from typing import Any, Self, TypeVar
 
 from sqlalchemy import Connection, Row, Table, select
@@ -130,7 +131,7 @@ class Store:
 
     def evidence(self, student_ids: Iterable[str]) -> list[Evidence]:
         """In no particular order. Concepts have the identifiers that they had when it was written."""
-        return [Evidence(*row[1:]) for row in self._rows(schema.evidence, "student_id", student_ids)]
+        return list(starmap(Evidence, (row[1:] for row in self._rows(schema.evidence, "student_id", student_ids))))
 
     def student_ids(self) -> list[str]:
         with self.database.reading() as connection:

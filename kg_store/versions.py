@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Row, func, select
 
 from kg_store import schema
 from kg_store.database import Database, sorted_chunks, upsert
@@ -63,7 +64,8 @@ class GraphVersions:
             key = {"tenant_id": self._tenant, "version": (version := self._newest(connection))}
             renames = connection.execute(select(schema.links).filter_by(**key, kind=FORMERLY))
             renamed = {row.target: row.concept_id for row in renames}
-            concepts, edges = {}, []
+            concepts: dict[str, Concept] = {}
+            edges: list[Row[Any]] = []
             for chunk in sorted_chunks(renamed.get(each, each) for each in concept_ids):
                 query = select(schema.concepts).filter_by(**key).where(schema.concepts.c.concept_id.in_(chunk))
                 concepts.update({row.concept_id: Concept(*row[2:]) for row in connection.execute(query)})

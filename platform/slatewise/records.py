@@ -191,7 +191,7 @@ class Suggestion:
 
 @dataclass(frozen=True, slots=True)
 class Recommendation:
-    """`practise`: a gap. `check`: it may be one, on too little evidence. `start`: new, and its prerequisites are met."""
+    """`practise`: a gap. `check`: perhaps a gap, on little evidence. `start`: new, with its prerequisites met."""
 
     concept_id: str
     name: str

@@ -34,7 +34,7 @@ def test_help_has_an_example(slatewise, command):
     assert f"Example: slatewise {command}" in slatewise(*command.split(), "--help").output
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["graph", "stats"], ["models", "list"]])
+@pytest.mark.parametrize("arguments", [["--help"], ["graph", "stats"], ["models", "list"], ["train", "learner"]])
 def test_light_commands_import_neither_torch_nor_ray(arguments, tmp_path):
     script = "import sys; from slatewise.cli import app; app(standalone_mode=False); "
     script += "print({'torch', 'ray'} & set(sys.modules))"
@@ -66,10 +66,32 @@ def test_graph_import_is_whole_or_nothing(slatewise, tmp_path):
     assert result.exit_code == 2
     assert "c prerequisite a (more.csv row 3)" in result.stderr
     stats = json.loads(slatewise("graph", "stats", "--json").stdout)
-    assert stats == {"version": 1, "concepts": 2, "edges": 1, "relations": {"prerequisite": 1}}
-    assert "Prerequisites: a" in slatewise("graph", "show", "b").stdout
+    assert stats == {"version": 1, "concepts": 2, "edges": 1, "links": 0, "relations": {"prerequisite": 1}}
+    assert "Prerequisites: A" in slatewise("graph", "show", "b").stdout
     assert slatewise("graph", "path", "b", "a").stdout == "a prerequisite b\n"
+    assert slatewise("graph", "export", tmp_path / "graph.json").exit_code == 0
     assert slatewise("graph", "import", "--replace", concepts).stdout == "Version 2: 2 concepts, 0 edges.\n"
+    assert slatewise("graph", "import", tmp_path / "graph.json").stdout == "Version 3: 2 concepts, 1 edges.\n"
+    assert slatewise("graph", "rename", "a", "--id", "z").exit_code == slatewise("graph", "remove", "b").exit_code == 0
+    assert [each["concept_id"] for each in json.loads(slatewise("graph", "search", "a", "--json").stdout)] == ["z"]
+    assert (
+        "Skipped: a prerequisite b (edges.csv row 2)"
+        in slatewise("graph", "import", tmp_path / "edges.csv", "--skip-dangling").stderr
+    )
+
+
+def test_from_marks_to_a_students_next_steps(slatewise, settings, tmp_path):
+    answers = [["student_id", "item_id", "score", "max_score", "answered_at"], ["007", "Q1", 0, 4, "2026-09-20"]]
+    run_night(write_drop(tmp_path / "drop", answers=answers), tmp_path / "out", settings)
+    assert "1, too little to be sure" in slatewise("mastery", "007").stdout
+    assert json.loads(slatewise("mastery", "007", "--json", "--as-of", "2026-09-19").stdout) == []
+    assert slatewise("mastery", "007", "--as-of", "soon").exit_code == slatewise("mastery", "7").exit_code == 2
+    assert slatewise("recommend", "007").stdout.startswith("Check: states")
+    assert json.loads(slatewise("recommend", "007", "--json").stdout)[0]["items"][0]["name"] == "Q1"
+    assert slatewise("graph", "draw", "states", "--student", "007", "--out", tmp_path / "a.svg").exit_code == 0
+    assert slatewise("evidence", "--out", tmp_path / "answers.csv").exit_code == 0
+    assert read_csv(tmp_path / "answers.csv")[0]["concepts"] == "states"
+    assert "Bundle: learner-" in slatewise("train", "learner").stdout
 
 
 def test_a_dry_run_checks_the_data_and_trains_nothing(slatewise, tmp_path):

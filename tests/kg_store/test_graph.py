@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kg_store import Concept, ConceptGraph, Edge, GraphError, Relation
-from kg_store.importers.table import graph_from_rows
+from kg_store.importers.curriculum import Curriculum
+from kg_store.importers.table import read_rows
 
 
 def graph_of(*edges):
@@ -60,14 +61,15 @@ def test_ancestors_and_descendants_mirror_each_other(pairs):
 
 
 def test_rows_give_concepts_and_edges():
-    concepts, edges = graph_from_rows(
+    read_rows(
         [
             ("row 2", {"concept_id": "add", "name": "Adding", "parent": "maths", "prerequisites": "count; match"}),
             ("row 3", {"source": "add", "relation": "Related To", "target": "take"}),
-        ]
+        ],
+        found := Curriculum(),
     )
-    assert concepts == [Concept("add", "Adding")]
-    assert [(e.source, e.relation, e.target) for e in edges] == [
+    assert list(found.concepts.values()) == [Concept("add", "Adding")]
+    assert [(e.source, e.relation, e.target) for e in found.edges] == [
         ("add", "part-of", "maths"),
         ("count", "prerequisite", "add"),
         ("match", "prerequisite", "add"),
@@ -76,6 +78,8 @@ def test_rows_give_concepts_and_edges():
 
 
 def test_every_bad_row_is_reported():
+    rows = [("row 2", {"concept_id": ""}), ("row 3", {"source": "a", "relation": "likes", "target": "b"})]
+    read_rows(rows, found := Curriculum())
     with pytest.raises(GraphError) as caught:
-        graph_from_rows([("row 2", {"concept_id": ""}), ("row 3", {"source": "a", "relation": "likes", "target": "b"})])
+        found.onto(ConceptGraph())
     assert [problem[:5] for problem in caught.value.problems] == ["row 2", "row 3"]

@@ -74,6 +74,5 @@ def test_the_job_scripts_join_the_cluster_that_they_are_submitted_to(settings, v
     assert done.stdout.count("' succeeded") == 3, done.stdout + done.stderr
     assert done.stdout.count('"class_name": "MapWorker') >= 3
     assert '"class_name": "RayTrainWorker"' in done.stdout
-    shelf = Shelf(settings, "embedding")
-    assert (len(shelf.all()), shelf.promoted()) == (1, [])
+    assert [(len(each.all()), each.promoted()) for each in Shelf.every(settings)] == [(1, [])] * 2
     assert (read_summary(tmp_path / "night")["processed"], read_summary(tmp_path / "corpus")["processed"]) == (4, 3)

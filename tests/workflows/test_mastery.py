@@ -9,7 +9,6 @@ import pytest
 
 from benchmarks.responses import write_answers
 from slatewise import InputError, Slatewise
-from slatewise.demo.district import write_marks
 from slatewise.reports.spreadsheets import to_csv
 from slatewise.workflows.mastery import EVIDENCE_HEADER, evidence_rows
 from tests.support.files import read_csv, write_csv, write_drop, write_pictures
@@ -118,7 +117,8 @@ def test_a_night_recommends_and_groups(slatewise, tmp_path):
 
 
 def test_a_promoted_learner_supplies_mastery(slatewise, tmp_path):
-    write_marks(str(tmp_path / "data"))
+    rows = [[student, item, int(student * item % 7 > 0), "main-idea"] for student in range(60) for item in range(1, 7)]
+    write_csv(tmp_path / "data/answers.csv", [["student_id", "item_id", "score", "concepts"], *rows])
     slatewise.record("007", "P1", 1, concepts=["main-idea"])
     before = slatewise.mastery("007")
     trained = slatewise.train("learner", tmp_path / "data")

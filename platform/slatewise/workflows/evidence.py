@@ -62,7 +62,7 @@ def record_score(store: Store, answer: Answer, concepts: Sequence[str]) -> None:
         concept_ids = sorted(concepts) or item.concept_ids
         store.save_items([item := replace(item, version=fingerprint(item.task, concept_ids), concept_ids=concept_ids)])
     assert answer.teacher_score is not None
-    mark = asdict(by_teacher(answer.teacher_score)) | {"findings": []}
+    mark = asdict(by_teacher(answer.teacher_score))
     store.save_answers([MarkedAnswer(*answer.key, item.version, answered_at=answer.answered_at, **mark)])
 
 

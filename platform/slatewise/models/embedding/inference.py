@@ -45,7 +45,7 @@ class Head:
         return cls(network, graph, device)
 
     def read(self, features: PageFeatures) -> Pages:
-        pooled, regions, shares = map(self.tensor, (features.pooled, features.regions, features.shares))
+        pooled, regions, shares = map(self.tensor, features._asdict().values())
         return self.network.read_pages(pooled, regions, shares, self.prototypes if self.network.attention else None)
 
     def page_vectors(self, features: PageFeatures) -> Floats:

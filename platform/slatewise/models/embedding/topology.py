@@ -22,7 +22,7 @@ RELATIONS = list(Relation)
 def concept_text(graph: ConceptGraph, concept_id: str) -> str:
     """What the text towers read of a concept."""
     concept = graph.concepts.get(concept_id)
-    return ": ".join(filter(None, (graph.name_of(concept_id), concept and concept.description)))
+    return ": ".join(filter(None, (graph.name_of(concept_id), concept.description if concept else "")))
 
 
 def concept_texts(graph: ConceptGraph) -> list[str]:

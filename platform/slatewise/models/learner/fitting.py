@@ -101,7 +101,7 @@ def _solve(
 def _not_negative(matrices: Doubles, aim: Doubles, start: Doubles) -> Doubles:
     """Coordinate descent from the unbounded optimum. The bias is free."""
     least = np.array([-np.inf] + [0] * (start.shape[1] - 1))
-    weights = np.maximum(start, least)
+    weights: Doubles = np.maximum(start, least)
     for _ in range(SWEEPS):
         for at, row in enumerate(matrices.transpose(1, 0, 2)):
             step = (aim[:, at] - np.vecdot(row, weights)) / row[:, at]

@@ -7,7 +7,7 @@ the other students in the batch.
 import hashlib
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,6 @@ from slatewise.records import fingerprint
 
 Ints = NDArray[np.int64]
 Doubles = NDArray[np.float64]
-Key = TypeVar("Key", str, int, datetime)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -41,7 +40,7 @@ class Past(NamedTuple):
     """What lies before each point. `mass` is [points, 2 x decays]: decayed successes, then decayed failures."""
 
     mass: Doubles
-    count: Ints  # type: ignore[assignment]
+    answers: Ints
     last_day: Doubles
 
 
@@ -105,7 +104,7 @@ class History:
             answers = answer[pairs][is_new]
             streams = self.student[answers] * width + informed[is_new]
             features.append(_signed(self._past(streams, answers, asked, points.before, NEIGHBOUR_DECAYS).mass))
-        idle = np.where(own.count > 0, points.day - own.last_day, 0).clip(min=0)
+        idle = np.where(own.answers > 0, points.day - own.last_day, 0).clip(min=0)
         return np.column_stack([*features, np.expm1(-idle / FORGETTING_DAYS)]), own
 
     def of_student(self, points: Points, item: Ints) -> Doubles:
@@ -161,7 +160,8 @@ def _places(starts: NDArray[np.bool_]) -> Ints:
 
 
 def _signed(mass: Doubles) -> Doubles:
-    return np.log1p(mass) * np.repeat([1, -1], mass.shape[1] // 2)
+    signed: Doubles = np.log1p(mass) * np.repeat([1, -1], mass.shape[1] // 2)
+    return signed
 
 
 def _along(edges: Ints, concepts: Ints) -> tuple[Ints, Ints]:
@@ -172,7 +172,7 @@ def _along(edges: Ints, concepts: Ints) -> tuple[Ints, Ints]:
     return positions, edges[first[positions] + _places(np.diff(positions, prepend=-1) != 0), 1]
 
 
-def _numbered(values: Sequence[Key], more: Iterable[Key] = ()) -> tuple[list[Key], Ints]:
+def _numbered(values: Sequence[Any], more: Iterable[Any] = ()) -> tuple[list[Any], Ints]:
     names = sorted({*values, *more})
     at = {name: index for index, name in enumerate(names)}
     return names, np.fromiter(map(at.__getitem__, values), np.int64, len(values))

@@ -37,7 +37,7 @@ def _prerequisites(concept_id: str, graph: ConceptGraph) -> list[str]:
 
 def _nearest_assessed(concept_id: str, mastery: Mapping[str, Mastery], graph: ConceptGraph) -> list[str]:
     """Its prerequisites that have evidence, looking past those that have none."""
-    seen, waiting = set(), [concept_id]
+    seen, waiting = set[str](), [concept_id]
     while waiting:
         new = set(_prerequisites(waiting.pop(), graph)) - seen
         seen |= new

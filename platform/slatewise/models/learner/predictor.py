@@ -57,9 +57,9 @@ class Estimates:
         features, own = history.of_concept(points)
         chances = self._chances(features, points)
         # Kish's effective number of answers, less what time has taken from it.
-        fresh = weight_of(own.count, MEMORY) ** 2 / weight_of(own.count.clip(min=1), MEMORY**2)
+        fresh = weight_of(own.answers, MEMORY) ** 2 / weight_of(own.answers.clip(min=1), MEMORY**2)
         fresh *= 0.5 ** ((self._today - own.last_day).clip(min=0) / HALF_LIFE_DAYS)
-        is_enough = (own.count >= FEWEST_ANSWERS) & (fresh >= FEWEST_FRESH)
+        is_enough = (own.answers >= FEWEST_ANSWERS) & (fresh >= FEWEST_FRESH)
         numbers = np.column_stack([chances, *_wilson(chances, fresh + PRIOR_ANSWERS)]).tolist()
         columns = zip(wanted, numbers, is_enough.tolist(), self._trends(wanted, points), strict=True)
         return [

@@ -67,7 +67,7 @@ class SkillModel:
                 posterior *= repeats[part, None]
                 in_group = posterior @ incidence.T * ~np.isnan(was_right)
                 right, answered = right + np.nansum(in_group * was_right, axis=0), answered + in_group.sum(axis=0)
-                students, total = students + posterior.sum(axis=0), total + likelihood @ repeats[part]
+                students, total = students + posterior.sum(axis=0), total + float(likelihood @ repeats[part])
             p_right = np.concatenate([_rising(right[each] / answered[each], answered[each]) for each in spans])
             converged = bool(abs(total - before) < TOLERANCE * len(responses))
             model, before = cls(q_matrix, start.groups, p_right, students / students.sum(), converged), total

@@ -22,8 +22,8 @@ ARRAYS = ("mastery_weights", "answer_weights", "item_bias", "link")
 
 # In the order of `History.of_concept`. Success at a dependent says more about a prerequisite than failure does, and
 # the other way round.
-_OWN = [0.15, 0.25, 0.4, 0.25]
-MASTERY_DEFAULTS = [0, *_OWN, *_OWN, 0.1, 0.25, 0.25, 0.1, 0.7]
+_OWN = [0.2, 0.3, 0.45, 0.3]
+MASTERY_DEFAULTS = [0, *_OWN, *_OWN, 0.1, 0.25, 0.25, 0.1, 0.6]
 ANSWER_DEFAULTS = [*(0.7 * each for each in MASTERY_DEFAULTS), *[0.05, 0.1, 0.1, 0.05] * 2, 0.2, 0.2]
 
 
@@ -44,7 +44,7 @@ class Tracer:
 
     @classmethod
     def of(cls, bundle: Bundle | None) -> "Tracer":
-        return cls(bundle.card.bundle_id, **json.loads(bundle.read(NAMES)), **bundle.weights()) if bundle else cls()
+        return cls(bundle.card.bundle_id, **(json.loads(bundle.read(NAMES)) | bundle.weights())) if bundle else cls()
 
     def contents(self) -> dict[str, bytes]:
         arrays = {name: np.ascontiguousarray(getattr(self, name)) for name in ARRAYS}
