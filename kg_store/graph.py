@@ -50,7 +50,8 @@ class Edge:
 
 
 INVERSE = "^"  # Before a link's kind: the other end is its origin.
-FORMERLY = "formerly"  # The kind of link that names an identifier which a concept had before.
+FORMERLY = "formerly"  # The kind of link that names an identifier which a concept had before. It outlives it.
+FORMER_NAME = "formerName"  # The same for a name or a code, which items may still use.
 # A link of these kinds becomes an edge once the graph has both its ends.
 _LINK_RELATIONS = {"precedes": Relation.PREREQUISITE, "isPartOf": Relation.PART_OF, "isRelatedTo": Relation.RELATED}
 
@@ -135,15 +136,23 @@ class ConceptGraph:
             {*links, Link(new, FORMERLY, old)} - {Link(new, FORMERLY, new)},
         )
 
-    def with_former_identifiers(self, earlier: "ConceptGraph") -> "ConceptGraph":
-        """Those that its concepts had in an earlier graph, which a file that replaces it will not know."""
-        kept = ((old, now) for old, now in earlier.renamed.items() if now in self.concepts and old not in self.concepts)
-        links = [Link(now, FORMERLY, old) for old, now in kept if old not in self.renamed]
+    def remembering(self, earlier: "ConceptGraph") -> "ConceptGraph":
+        """With what its concepts were called in an earlier graph, which a file that changes them will not know."""
+        # A file that has a former identifier, and not the one that took its place, renames the concept back.
+        back = {now: old for old, now in earlier.renamed.items() if old in self.concepts and now not in self.concepts}
+        links = {Link(old, FORMERLY, now) for now, old in back.items()}
+        for old, now in earlier.renamed.items():
+            links |= {Link(back.get(now, now), FORMERLY, old)} if old not in (*back.values(), *self.renamed) else set()
+        links |= {each for each in earlier.links if each.kind == FORMER_NAME and each.concept_id in self.concepts}
+        for concept_id in self.concepts.keys() & earlier.concepts.keys():
+            before, after = earlier.concepts[concept_id], self.concepts[concept_id]
+            lost = {before.name, before.code} - {after.name, after.code, ""}
+            links |= {Link(concept_id, FORMER_NAME, each) for each in lost}
         return self.merged((), (), links) if links else self
 
     def without(self, concept_ids: Iterable[str]) -> "ConceptGraph":
         self._require(*(gone := set(concept_ids)))
-        return self.only(self.concepts.keys() - gone)
+        return self.only(self.concepts.keys() - gone).remembering(self)
 
     def only(self, concept_ids: Iterable[str]) -> "ConceptGraph":
         kept = self.concepts.keys() & concept_ids
@@ -239,7 +248,7 @@ class ConceptGraph:
         ] + [
             f"the link {link} names {link.concept_id!r}, which is not a concept"
             for link in self.links
-            if link.concept_id not in self.concepts
+            if link.concept_id not in self.concepts and link.kind != FORMERLY
         ]
 
     def _reused_identifiers(self) -> list[str]:

@@ -59,9 +59,9 @@ class Store:
     def class_members(self, class_id: str) -> list[str]:
         return sorted(row.student_id for row in self._rows(schema.enrolments, "class_id", [class_id]))
 
-    def save_items(self, items: Iterable[StoredItem]) -> None:
+    def save_items(self, items: Iterable[StoredItem], as_newest: bool = True) -> None:
         ordered = sorted(items, key=lambda item: item.item_id)
-        newest, table = {item.item_id: item for item in ordered}, schema.item_concepts
+        newest, table = {item.item_id: item for item in ordered if as_newest}, schema.item_concepts
         with self.database.writing() as connection:
             upsert(connection, schema.items, list(map(self._row, ordered)))
             for chunk in sorted_chunks(newest):

@@ -74,7 +74,7 @@ class GraphVersions:
         return ConceptGraph(
             concepts.values(),
             (Edge(row.source, Relation.PREREQUISITE, row.target) for row in edges if row.target in concepts),
-            (Link(now, FORMERLY, old) for old, now in renamed.items() if now in concepts),
+            (Link(now, FORMERLY, old) for old, now in renamed.items()),
             version,
         )
 

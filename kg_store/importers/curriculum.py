@@ -38,6 +38,7 @@ class Curriculum:
     concepts: dict[str, Concept] = field(default_factory=dict)
     edges: list[Edge] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
+    implied: set[str] = field(default_factory=set)
     problems: list[str] = field(default_factory=list)
     _origin: str = ""
 
@@ -59,8 +60,15 @@ class Curriculum:
         self.concepts[new.concept_id] = Concept(*(a or b for a, b in zip(astuple(new), astuple(old), strict=True)))
         return new.concept_id
 
+    def imply_concept(self, concept_id: object) -> str:
+        """A table of prerequisites defines its concepts only if nothing beside it does. Otherwise a typo would."""
+        self.implied.add(found := _identifier(concept_id, "concept_id"))
+        return found
+
     def add_edge(self, source: object, relation: str, target: object) -> None:
         ends, word = (_identifier(source, "source"), _identifier(target, "target")), squeezed(relation)
+        if word in ("directed", "undirected"):  # Gephi's `Type` column.
+            word = "related" if word == "undirected" and not self.relation else ""
         found = _FORWARD.get(word) or _BACKWARD.get(word) if word else self.relation
         if found is None:
             cause = f"the relation {relation[:100]!r} is not" if word else "the edge has no relation: give --relation,"
@@ -76,11 +84,11 @@ class Curriculum:
     def onto(self, graph: ConceptGraph) -> ConceptGraph:
         if self.problems:
             raise GraphError(*self.problems)
-        return graph.merged(self.concepts.values(), self.edges, self.links)
+        return graph.merged(self.concepts.values() or map(Concept, sorted(self.implied)), self.edges, self.links)
 
     def drop_dangling(self, graph: ConceptGraph) -> list[Edge | Link]:
         """Leaves out, and returns, what names a concept that neither the files nor the graph have."""
-        known = self.concepts.keys() | graph.concepts.keys()
+        known = {*(self.concepts or self.implied)} | graph.concepts.keys()
         edges = [each for each in self.edges if not {each.source, each.target} <= known]
         links = [each for each in self.links if each.concept_id not in known]
         self.edges = [each for each in self.edges if {each.source, each.target} <= known]

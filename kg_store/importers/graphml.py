@@ -14,12 +14,19 @@ def read_graphml(data: bytes, name: str, into: Curriculum) -> None:
         root = ElementTree.fromstring(data)
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise GraphError(f"{name} is not valid XML: {error}") from None
+    if root.tag.rpartition("}")[2] != "graphml":
+        raise GraphError(f"{name} is XML, but not GraphML. Save SKOS as Turtle")
+    ids = {}
     keys = {key.get("id", ""): key for key in root.iterfind("{*}key")}
     for number, node in enumerate(root.iterfind(".//{*}node"), 1):
         with into.reading(f"{name} node {number}"):
             values = _values(node, keys, "node")
             label = values.get("name") or values.get("label") or values.get("title")
-            concept_id = into.add_concept(node.get("id"), label, *map(values.get, ("description", "code", "uri")))
+            # yEd numbers every file's nodes from n0, so a second file would overwrite the first.
+            is_numbered = label and node.find(".//{*}NodeLabel") is not None
+            concept_id = ids[node.get("id")] = into.add_concept(
+                label if is_numbered else node.get("id"), label, *map(values.get, ("description", "code", "uri"))
+            )
             try:
                 for link in json.loads(values.get("links") or "[]"):
                     into.add_link(concept_id, *link)
@@ -31,7 +38,8 @@ def read_graphml(data: bytes, name: str, into: Curriculum) -> None:
             values = _values(edge, keys, "edge")
             named = next(filter(None, map(values.get, ("relation", "relationship", "label", "edgelabel", "type"))), "")
             unnamed = Relation.RELATED if is_undirected and not into.relation else ""
-            into.add_edge(edge.get("source"), named or unnamed, edge.get("target"))
+            source, target = (ids.get(edge.get(end), edge.get(end)) for end in ("source", "target"))
+            into.add_edge(source, named or unnamed, target)
 
 
 def _values(element: ElementTree.Element, keys: Mapping[str, ElementTree.Element], kind: str) -> dict[str, str]:

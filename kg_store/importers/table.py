@@ -53,7 +53,7 @@ def read_rows(rows: Sequence[tuple[str, Cells]], into: Curriculum) -> None:
             elif "grade_level_code" in row and not row.get("concept_id"):
                 parts = row["grade_level_code"] + row.get("category_code", ""), *map(row.get, _CODE_PARTS)
                 into.add_concept(".".join(filter(None, parts)), "", row.get("description"))
-            elif "target" in row and "source" in row and (row["target"] or not row.get("concept_id")):
+            elif "target" in row and "source" in row and (row["source"] or row["target"] or not row.get("concept_id")):
                 into.add_edge(row["source"], row.get("relation", ""), row["target"])
             elif "concept_id" in row:
                 _add_concept(row, into)
@@ -63,7 +63,10 @@ def _add_concept(row: Cells, into: Curriculum) -> None:
     if row.get("link_kind") or row.get("link_target"):
         into.add_link(row["concept_id"], row.get("link_kind"), row.get("link_target"), row.get("link_uri"))
         return
-    concept_id = into.add_concept(row["concept_id"], *map(row.get, ("name", "description", "code", "uri")))
+    if row.keys() == {"concept_id", "prerequisites"}:
+        concept_id = into.imply_concept(row["concept_id"])
+    else:
+        concept_id = into.add_concept(row["concept_id"], *map(row.get, ("name", "description", "code", "uri")))
     for parent in _listed(row.get("parent", ""), ";"):
         into.add_edge(concept_id, Relation.PART_OF, parent)
     for earlier in _listed(row.get("prerequisites", ""), ";"):
@@ -106,8 +109,10 @@ class _OpenSalt:
 
 
 def _item_id(row: Cells) -> str:
-    return row.get("identifier") or row.get("concept_id") or row.get("code") or row.get("smartLevel", "")
+    """An outline number alone would be the same in another framework's file."""
+    numbered = f"{row.get('smartLevel', '')} {row['fullStatement'][:100]}".strip()
+    return row.get("identifier") or row.get("concept_id") or row.get("code") or numbered
 
 
 def _listed(cell: str, separator: str) -> list[str]:
-    return [name.strip() for name in cell.split(separator) if name.strip()]
+    return [name.strip() for name in cell.replace("\n", separator).split(separator) if name.strip()]

@@ -1,8 +1,9 @@
 import json
 import secrets
 
+import hypothesis
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from kg_store import Concept, ConceptGraph, Edge, GraphError, Link, Relation
@@ -11,7 +12,7 @@ from slatewise import InputError, Slatewise
 from slatewise.intake.curricula import read_curriculum
 from slatewise.storage import files
 from slatewise.workflows.graph import export_graph
-from tests.support.files import write_csv
+from tests.support.files import write_csv, write_drop
 
 TURTLE = """@prefix s: <http://www.w3.org/2004/02/skos/core#> . @prefix d: <http://purl.org/dc/terms/> .
 @prefix : <urn:x:> .
@@ -60,7 +61,7 @@ def graphs(draw):
 
 
 @pytest.mark.parametrize("suffix", ["json", "graphml", "csv"])
-@settings(max_examples=40)
+@hypothesis.settings(max_examples=40)
 @given(graph=graphs())
 def test_any_graph_survives_a_round_trip(slatewise, tmp_path, suffix, graph):
     path = tmp_path / f"graph.{suffix}"
@@ -81,7 +82,7 @@ def test_a_link_to_another_framework_becomes_an_edge_when_that_arrives(slatewise
 
 
 def test_skos(slatewise, tmp_path):
-    (tmp_path / "scheme.TTL").write_text(TURTLE)
+    (tmp_path / "scheme.TTL").write_text(TURTLE, "utf-8-sig")
     graph = slatewise.import_graph(tmp_path / "scheme.TTL")
     assert edges(graph) == {"b part-of a", "c prerequisite b", "a related c"}
     assert graph.concepts["urn:x:a"] == Concept("urn:x:a", "Number", "", "N", "urn:x:a")
@@ -159,7 +160,49 @@ def test_renaming_or_removing_a_concept_loses_no_history(database_url, tmp_path)
         slatewise.import_graph(package(tmp_path / "2.json", "y"), replace=True)
         assert counts() == {"y": 2}
         assert not slatewise.remove_concepts("y").concepts
-        assert sum(counts().values()) == 2
+        assert counts() == {"y": 2}
+        slatewise.import_graph(tmp_path / "2.json")
+        assert counts() == {"y": 2}
+        slatewise.record("007", "Q3", 0, concepts=["y"])
+        slatewise.import_graph(tmp_path / "1.json", replace=True)
+        assert counts() == {"a": 3}
+
+
+def test_an_item_keeps_its_concept_when_the_name_changes_or_is_shared(settings, tmp_path):
+    items = [["item_id", "question", "reference_answer", "concepts"], ["Q", "?", "!", "All of a;All of b"]]
+    drop = write_drop(tmp_path / "drop", items, [["student_id", "item_id", "score", "max_score"], ["007", "Q", 1, 1]])
+    with Slatewise(**settings.model_dump()) as slatewise:
+        slatewise.import_graph(package(tmp_path / "1.json", "ab"))
+        slatewise.run(drop, tmp_path / "out")
+        slatewise.rename_concept("a", name="New")
+        slatewise.import_graph(write_csv(tmp_path / "more.csv", [["concept_id", "name"], ["z", "All of b"]]))
+        summary = slatewise.run(drop, tmp_path / "out")
+        assert (summary.concepts_added, summary.skipped) == ([], 1)
+        assert [each.concept_id for each in slatewise.mastery("007")] == ["a", "b"]
+
+
+def test_files_that_number_their_nodes_alike_stay_apart(slatewise, tmp_path):
+    node = '<node id="n{}"><data key="d"><y:ShapeNode><y:NodeLabel>{}</y:NodeLabel></y:ShapeNode></data></node>'
+    for names in (["Adding", "Times"], ["Cells", "Tissues"]):
+        nodes = "".join(node.format(*each) for each in enumerate(names))
+        (tmp_path / "a.graphml").write_text(
+            f'<graphml xmlns:y="y"><graph>{nodes}<edge source="n0" target="n1"/></graph></graphml>'
+        )
+        graph = slatewise.import_graph(tmp_path / "a.graphml", relation="prerequisite")
+    assert edges(graph) == {"Adding prerequisite Times", "Cells prerequisite Tissues"}
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([["concept", "prerequisite"], ["typo", "a"]], "row 2. names 'typo'"),
+        ([["id", "source", "relation", "target"], ["1", "a", "related", ""]], "row 2: target is empty"),
+        ([["Source", "Target", "Type"], ["a", "b", "Directed"]], "give --relation"),
+    ],
+)
+def test_a_slip_in_a_table_of_edges_makes_no_concept(slatewise, tmp_path, rows, message):
+    with pytest.raises(GraphError, match=message):
+        slatewise.import_graph(package(tmp_path / "1.json", "ab"), write_csv(tmp_path / "edges.csv", rows))
 
 
 @pytest.mark.integration

@@ -8,7 +8,11 @@ from xml.etree import ElementTree
 import pytest
 
 from benchmarks.responses import write_answers
+from kg_store import ConceptGraph
 from slatewise import InputError, Slatewise
+from slatewise.intake.folder import Folder
+from slatewise.intake.marks import read_marks
+from slatewise.models.learner.history import History
 from slatewise.reports.spreadsheets import to_csv
 from slatewise.workflows.mastery import EVIDENCE_HEADER, evidence_rows
 from tests.support.files import read_csv, write_csv, write_drop, write_pictures
@@ -124,10 +128,31 @@ def test_a_promoted_learner_supplies_mastery(slatewise, tmp_path):
     trained = slatewise.train("learner", tmp_path / "data")
     assert trained.scores["score"] > trained.scores_before["score"]
     assert list(slatewise.evaluate("learner", tmp_path / "data")) == ["item mean", "pretrained", trained.bundle_id]
-    slatewise.promote(trained.bundle_id)
+    with Slatewise(**slatewise.settings.model_dump()) as elsewhere:
+        elsewhere.promote(trained.bundle_id)
     assert slatewise.mastery("007")[0].p_mastery != before[0].p_mastery
     slatewise.rollback("learner")
     assert slatewise.mastery("007") == before
+
+
+def test_recorded_concepts_are_for_that_answer_alone(slatewise, tmp_path):
+    drop = write_drop(tmp_path / "drop")
+    slatewise.record("a", "Q1", 1, concepts=["add"], attempt=1, answered_at=date(2026, 9, 1))
+    slatewise.record("b", "Q1", 1)
+    slatewise.run(drop, tmp_path / "out")
+    slatewise.record("c", "Q1", 1, concepts=["art"])
+    slatewise.record("d", "Q1", 1)
+    assert slatewise.run(drop, tmp_path / "out").warnings == []
+    assert [slatewise.mastery(each)[0].concept_id for each in "abcd"] == ["add", "Q1", "art", "states"]
+
+
+@pytest.mark.parametrize("time", ["", "2026-09-20"])
+def test_a_row_for_each_concept_is_one_answer_and_a_retry_is_another(settings, tmp_path, time):
+    rows = [["s", "Q", score, concept, time] for score in (0, 0, 1) for concept in "ab"]
+    write_csv(tmp_path / "d/answers.csv", [["student_id", "item_id", "score", "concepts", "answered_at"], *rows])
+    (marks,) = read_marks(Folder(str(tmp_path / "d"), settings), ConceptGraph(), settings).values()
+    history = History(marks, ConceptGraph())
+    assert (history.score.tolist(), history.pair_answer.tolist()) == ([0, 0, 1], [0, 0, 1, 1, 2, 2])
 
 
 def test_exported_evidence_trains_and_bad_rows_are_named(slatewise, tmp_path):

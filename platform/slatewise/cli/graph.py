@@ -49,6 +49,8 @@ def import_(
         )
     for each in imported.skipped:
         typer.echo(f"Skipped: {each}", err=True)
+    for before, after in imported.renamed:
+        typer.echo(f"Warning: {after.concept_id} was {before.name!r}, and is now {after.name!r}.", err=True)
     typer.echo(_describe(imported.graph) + (f" Skipped {len(imported.skipped):,}." if imported.skipped else ""))
 
 

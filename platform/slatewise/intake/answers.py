@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 from kg_store import Student
 from slatewise.intake.cells import DateOrder, Spellings, has_value, identifier, moment, share_of_marks
@@ -36,13 +36,20 @@ def check_answer(answer: Answer) -> None:
         raise InputError(f"the scan has {answer.scan.pages} pages, and one answer may have {MAX_SCAN_PAGES}")
 
 
-def already_marked(student_id: str, item_id: str, score: float, attempt: str | None, time: datetime | None) -> Answer:
+def already_marked(student_id: str, item_id: str, score: float, attempt: str | int | None, when: date | None) -> Answer:
     """An answer of which only the score is known. A time with no offset is UTC."""
     if not 0 <= score <= 1:
         raise InputError("the score must be from 0 to 1")
+    time = when if when is None or isinstance(when, datetime) else datetime(when.year, when.month, when.day, tzinfo=UTC)
     time = time and (time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC))
-    names = identifier(student_id, "student_id"), identifier(item_id, "item_id")
-    return Answer(*names, _attempt(attempt or "", time, "", None), "", teacher_score=float(score), answered_at=time)
+    names = identifier(str(student_id), "student_id"), identifier(str(item_id), "item_id")
+    return Answer(
+        *names,
+        _attempt("" if attempt is None else str(attempt), time, "", None),
+        "",
+        teacher_score=float(score),
+        answered_at=time,
+    )
 
 
 def _attempt(written: str, time: datetime | None, typed: str, scan: Document | None) -> str:

@@ -16,6 +16,7 @@ from slatewise.intake.tables import Columns, Row
 from slatewise.records import InputError, Split, fingerprint
 
 _UNDATED = datetime(1970, 1, 1, tzinfo=UTC)
+_Answer = tuple[str, datetime, str, float]  # An item, a time, an attempt as written, and a score.
 
 COLUMNS = Columns(
     known={
@@ -64,7 +65,8 @@ class _Parser:
         self._concepts: Callable[[str], list[str]] = lru_cache(None)(
             lambda cell: [names.find(each) or each for each in named_in(cell)]
         )
-        self._seen = Counter[str]()
+        self._seen = Counter[object]()
+        self._last: dict[str, tuple[_Answer, str, Sequence[str]]] = {}
         self.splits: dict[str, Split] = {}
 
     def parse(self, row: Row) -> Sequence[Evidence]:
@@ -76,11 +78,23 @@ class _Parser:
             raise InputError(f"an earlier row puts this student in the {self.splits[student_id]} split")
         is_dated = bool(row["answered_at"]) and has_value(row["answered_at"])
         time = moment(row["answered_at"], self._order, "answered_at") if is_dated else _UNDATED
-        self._seen[student_id] += 1
-        # With no time, a student's rows are in the order in which they were answered.
-        attempt = row["attempt"] if is_dated else str(self._seen[student_id])
         concepts = self._concepts(row["concepts"] or self._described.get(item_id, "")) or [item_id]
+        attempt = self._attempt(student_id, (item_id, time, row["attempt"], score), concepts, is_dated)
         return [Evidence(student_id, item_id, attempt, concept_id, score, time) for concept_id in concepts]
+
+    def _attempt(self, student_id: str, answer: _Answer, concepts: Sequence[str], is_dated: bool) -> str:
+        """Many logs write an answer once for each concept. As separate answers, each would foretell the next."""
+        last, attempt, named = self._last.get(student_id, (None, "", []))
+        if answer == last and set(named).isdisjoint(concepts):
+            concepts = [*named, *concepts]
+        else:
+            # With no time, all of a student's rows are in order. With one, only those for the same item and time.
+            self._seen[key := (student_id, *answer[:3]) if is_dated else student_id] += 1
+            if is_dated and answer[2] and self._seen[key] > 1:
+                raise InputError("an earlier row has the same student, item, time and attempt")
+            attempt = (is_dated and answer[2]) or str(self._seen[key])
+        self._last[student_id] = answer, attempt, concepts
+        return attempt
 
 
 def _with_validation(splits: Mapping[str, Split]) -> Mapping[str, Split]:

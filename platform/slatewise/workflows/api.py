@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from datetime import date, datetime
+from datetime import date
 from functools import cached_property
 from os import PathLike
 from typing import Any, Literal, Self
@@ -221,8 +221,8 @@ class Slatewise:
         score: float,
         *,
         concepts: Sequence[str] = (),
-        attempt: str | None = None,
-        answered_at: datetime | None = None,
+        attempt: str | int | None = None,
+        answered_at: date | None = None,
     ) -> None:
         """Add an answer that is already marked, from 0 to 1. The same attempt, or else time, replaces its mark."""
         _require_list(concepts=concepts)
@@ -294,7 +294,7 @@ class Slatewise:
         return self._last_corpus[1]
 
     def _forget_models(self) -> None:
-        for name in ("_embedder", "_material", "_learner"):
+        for name in ("_embedder", "_material"):
             vars(self).pop(name, None)
 
     def _answer(self, attempt: str, given: str | PathLike[str]) -> Answer:

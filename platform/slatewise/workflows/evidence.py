@@ -12,6 +12,8 @@ from slatewise.workflows.assess import Marked, Work, by_teacher, model_version
 
 Key = tuple[str, str, str]
 
+RECORDED = "recorded-"  # Starts the version of an item that came with a score. A night never marks those again.
+
 
 def concepts_of(item: Item) -> list[str]:
     """An item with no concepts stands for itself."""
@@ -55,12 +57,14 @@ def record_marks(store: Store, marks: Iterable[Marked], graph_version: int, seen
 
 
 def record_score(store: Store, answer: Answer, concepts: Sequence[str]) -> None:
-    """An answer that is already marked. With no concepts, they are the item's own, if a night has seen it."""
-    item = store.newest_item(answer.item_id)
-    if item is None or (concepts and sorted(concepts) != sorted(item.concept_ids)):
+    """An answer that is already marked. `concepts` are its own: by default, those that a night gave its item."""
+    seen = store.newest_item(answer.item_id)
+    item = seen = seen if seen and not seen.version.startswith(RECORDED) else None
+    if item is None or concepts:
         item = item or StoredItem(answer.item_id, "", "", "", [], [], [answer.item_id], "open")
         concept_ids = sorted(concepts) or item.concept_ids
-        store.save_items([item := replace(item, version=fingerprint(item.task, concept_ids), concept_ids=concept_ids)])
+        item = replace(item, version=RECORDED + fingerprint(item.version, concept_ids), concept_ids=concept_ids)
+        store.save_items([item], as_newest=bool(concepts) and not seen)
     assert answer.teacher_score is not None
     mark = asdict(by_teacher(answer.teacher_score))
     store.save_answers([MarkedAnswer(*answer.key, item.version, answered_at=answer.answered_at, **mark)])
@@ -96,7 +100,7 @@ def outdated(store: Store, items: Mapping[str, Item], tonight: Sequence[Answer])
     work, reworded = [], set()
     for old in store.items(items).values():
         item = items[old.item_id]
-        if old.version != item.version:
+        if old.version != item.version and not old.version.startswith(RECORDED):
             earlier = [stored for stored in store.answers_to(old.item_id, old.version) if stored.key not in keys]
             if old.task == item.task:
                 work += [(item, _as_answer(stored)) for stored in earlier]

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from kg_store import Evidence, Store
 from kg_store.database import sorted_chunks
-from slatewise.config import Settings
+from slatewise.config import PRETRAINED, Settings
 from slatewise.models.learner.predictor import Estimates
 from slatewise.models.learner.tracing import Tracer
 from slatewise.records import InputError, Mastery
@@ -20,10 +20,24 @@ class Learner:
     """With `as_of`, later evidence is left out and forgetting runs to that day. Without it, to today, in UTC."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
-        self._store = store
-        self.tracer = Tracer.of(Shelf(settings, "learner").in_use(settings.learner_bundle))
+        self._store, self._settings = store, settings
+        self._loaded = Tracer()
+
+    @property
+    def tracer(self) -> Tracer:
+        """That of the bundle in use at this moment."""
+        bundle = Shelf(self._settings, "learner").in_use(self._settings.learner_bundle)
+        if (bundle.card.bundle_id if bundle else PRETRAINED) != self._loaded.version:
+            self._loaded = Tracer.of(bundle)
+        return self._loaded
+
+    def pinned(self) -> "Learner":
+        """One that keeps to the present bundle, whatever is promoted meanwhile."""
+        chosen = self._settings.learner_bundle or self.tracer.version
+        return Learner(self._store, self._settings.model_copy(update={"learner_bundle": chosen}))
 
     def estimates(self, student_ids: Sequence[str], as_of: date | None, concepts: Sequence[str] = ()) -> Estimates:
+        as_of = as_of.date() if isinstance(as_of, datetime) else as_of
         evidence = [each for each in self._store.evidence(student_ids) if not as_of or each.occurred_at.date() <= as_of]
         graph = self._store.graph.around({*concepts, *(each.concept_id for each in evidence)})
         return Estimates(self.tracer, evidence, graph, as_of or today(), concepts)

@@ -70,7 +70,7 @@ def run_night(
     ):
         publication = Publication(out, "run")
         publication.claim(tenant=settings.tenant)
-        learner, towers = Learner(store, settings), Towers(settings, settings.hardware("cpu", usable_cores()))
+        learner, towers = Learner(store, settings).pinned(), Towers(settings, settings.hardware("cpu", usable_cores()))
         material = Material(
             EmbeddingPredictor(EmbeddingModel.in_use(settings), towers), store, learner, decoder, settings, progress
         )
@@ -91,8 +91,9 @@ def run_night(
 
 
 def _plan(drop: Drop, store: Store, settings: Settings, summary: NightSummary) -> list[Work]:
-    items, graph, summary.concepts_added = place_items(store, drop.items)
-    summary.graph_version = graph.version
+    placed = place_items(store, drop.items)
+    items, summary.concepts_added, summary.graph_version = placed.items, placed.added, placed.graph.version
+    summary.warnings += placed.warnings
     store.save_students(drop.students or [])
     evidence.record_items(store, items.values())
     tonight = evidence.unmarked(store, items, drop.answers, settings)

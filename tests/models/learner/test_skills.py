@@ -83,6 +83,13 @@ def test_wide_and_long_tables_agree(tmp_path):
         Slatewise().skills(write_csv(paths[0], [["student_id", "item_id", "score", "status"], *long]), paths[1])
 
 
+def test_a_nights_results_are_out_of_one_and_the_last_retake_counts(tmp_path):
+    rows = [["student_id", "item_id", "attempt", "status", "score"], ["s", "Q", 10, "ok", 1], ["s", "Q", 9, "ok", 0]]
+    q_matrix = [["item_id", "add", "max_score", "Remarks"], ["Q", 1, 4, "hard"]]
+    found = Slatewise().skills(write_csv(tmp_path / "results.csv", rows), write_csv(tmp_path / "q.csv", q_matrix))
+    assert (found.responses.skills, found.responses.scores.tolist()) == (["add"], [[1]])
+
+
 @pytest.mark.integration
 def test_the_published_fits_of_the_ecpe_test(evaluation_data):
     assert skills_quality.measure(evaluation_data / "cd_ecpe", "dina")[0] == pytest.approx(-42841.6, abs=1)

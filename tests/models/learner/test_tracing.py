@@ -91,6 +91,12 @@ def test_a_new_right_answer_never_lowers_mastery(rows):
     assert mastery([*rows, (concept, 1.0, 6)])[concept].p_mastery >= mastery(rows)[concept].p_mastery - 1e-9
 
 
+@given(answers, st.integers(6, 400))
+def test_a_new_wrong_answer_never_raises_mastery(rows, day):
+    concept, later = rows[0][0], date(2027, 12, 1)
+    assert mastery([*rows, (concept, 0.0, day)], later)[concept].p_mastery <= mastery(rows, later)[concept].p_mastery
+
+
 def test_recent_answers_count_most_and_the_trend_shows_it():
     rising, falling = (
         mastery([("x", score, day) for day, score in enumerate(each)])["x"] for each in ([0, 0, 1, 1], [1, 1, 0, 0])
@@ -176,7 +182,7 @@ def test_auc_is_scikit_learns():
         ({"a": [1] * 3, "b": [0] * 3, "x": [0]}, [("practise", "b"), ("check", "x")]),
         ({"a": [1] * 4}, [("start", "b")]),
         ({"a": [1]}, []),
-        ({"removed": [0] * 3}, [("practise", "removed")]),
+        ({"removed": [0] * 3}, []),
     ],
 )
 def test_next_concepts_are_weak_with_their_prerequisites_met(scores, expected):

@@ -42,6 +42,7 @@ class Past(NamedTuple):
     mass: Doubles
     answers: Ints
     last_day: Doubles
+    last_success: Doubles  # Its day, or else that of the first answer.
 
 
 def day_of(time: datetime) -> float:
@@ -104,7 +105,7 @@ class History:
             answers = answer[pairs][is_new]
             streams = self.student[answers] * width + informed[is_new]
             features.append(_signed(self._past(streams, answers, asked, points.before, NEIGHBOUR_DECAYS).mass))
-        idle = np.where(own.answers > 0, points.day - own.last_day, 0).clip(min=0)
+        idle = np.where(own.answers > 0, points.day - own.last_success, 0).clip(min=0)
         return np.column_stack([*features, np.expm1(-idle / FORGETTING_DAYS)]), own
 
     def of_student(self, points: Points, item: Ints) -> Doubles:
@@ -118,7 +119,7 @@ class History:
     def _past(self, streams: Ints, answers: Ints, asked: Ints, before: Ints, decays: Sequence[float]) -> Past:
         """Each of `answers` is in a stream, and each point asks about one. A sitting's answers share their weights."""
         if not len(answers):
-            return Past(np.zeros((len(asked), 2 * len(decays))), np.zeros_like(asked), np.zeros(len(asked)))
+            return Past(np.zeros((len(asked), 2 * len(decays))), np.zeros_like(asked), *np.zeros((2, len(asked))))
         span = len(self.score) + 1
         keys = np.sort(streams * span + answers)
         keys = keys[np.diff(keys, prepend=-1) != 0]
@@ -137,7 +138,9 @@ class History:
             earlier = _decayed_sums(sitting_mean, in_stream, decay)[last - lately] * (count > lately)
             successes.append(earlier * decay**lately + mean_so_far[last] * weight_of(lately, decay))
         failures = [weight_of(count, decay) - each for decay, each in zip(decays, successes, strict=True)]
-        return Past(np.column_stack([*successes, *failures]).clip(min=0), count, self.day[answers[last]])
+        success = np.maximum.accumulate(np.arange(len(keys)) * (starts_stream | (self.score[answers] >= 0.5)))
+        mass = np.column_stack([*successes, *failures]).clip(min=0)
+        return Past(mass, count, self.day[answers[last]], self.day[answers[success[last]]])
 
 
 def weight_of(count: Ints, decay: float) -> Doubles:

@@ -12,7 +12,7 @@ NAMED = 2
 
 def next_concepts(mastery: Mapping[str, Mastery], graph: ConceptGraph, count: int) -> list[Recommendation]:
     """Gaps that no other gap stands before: the surest first, then those that hold most back. Then new concepts."""
-    gaps = {key: each for key, each in mastery.items() if each.p_mastery < WEAK_BELOW}
+    gaps = {key: each for key, each in mastery.items() if each.p_mastery < WEAK_BELOW and _is_taught(each, graph)}
     holds_back, ready = defaultdict(list), []
     for concept_id in gaps:
         blocking = [each for each in _nearest_assessed(concept_id, mastery, graph) if each in gaps]
@@ -30,8 +30,14 @@ def next_concepts(mastery: Mapping[str, Mastery], graph: ConceptGraph, count: in
     return found
 
 
+def _is_taught(mastery: Mastery, graph: ConceptGraph) -> bool:
+    """False for a concept that has left the graph. An item that stands for itself was never in it."""
+    return (
+        not graph.concepts or mastery.concept_id in graph.concepts or mastery.concept_id == mastery.evidence[0].item_id
+    )
+
+
 def _prerequisites(concept_id: str, graph: ConceptGraph) -> list[str]:
-    """The graph need not have it: it may have been removed, or be an item that stands for itself."""
     return graph.prerequisites(concept_id, 1) if concept_id in graph.concepts else []
 
 
