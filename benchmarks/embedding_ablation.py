@@ -20,6 +20,7 @@ from slatewise.workflows.training.embedding import EmbeddingRecipe
 
 SEEDS = (0, 1, 2)
 SHUFFLED = "edges shuffled"
+WHOLE = {"network.parent_share": 0.5}  # The default leaves this out, since that validates best.
 ABLATIONS = {
     "whole model": {},
     "no TransE": {"network.entity_steps": 0},
@@ -53,7 +54,7 @@ def ablated(slatewise: Slatewise, folder: Path, work: Path, name: str, seed: int
         data = write_training_data(folder, work / "data")
         if name == SHUFFLED:
             shuffle_edges(data, seed)
-        trained = slatewise.train("embedding", data, config={"loop.seed": seed, **ABLATIONS[name]})
+        trained = slatewise.train("embedding", data, config={"loop.seed": seed, **WHOLE, **ABLATIONS[name]})
         recipe = EmbeddingRecipe(files.to_uri(data), slatewise.settings, run_here, no_progress)
         scores = recipe.scores(trained.bundle, "test")
         kept.write_text(json.dumps({"validation": trained.bundle.card.scores["score"], **scores}))

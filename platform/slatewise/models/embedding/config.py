@@ -34,7 +34,7 @@ class NetworkConfig(Config):
     entity_width: PositiveInt = 64
     entity_steps: NonNegativeInt = 200  # Of TransE. With 0, prototypes get no graph embedding.
     prototype_width: PositiveInt = 128
-    parent_share: NonNegativeFloat = 0.5  # How much of its parents' meaning a concept takes on.
+    parent_share: NonNegativeFloat = 0  # How much of its parents' meaning a concept takes on.
     heads: NonNegativeInt = 4  # With 0, there is no graph attention.
     head_width: PositiveInt = 32
     top_k: PositiveInt = 5
@@ -104,7 +104,7 @@ def preset_config(preset: Preset, settings: Settings) -> EmbeddingConfig:
 
 def untrained_config(settings: Settings) -> EmbeddingConfig:
     """The towers alone. Their cosines are not centred, so they take SigLIP's own temperature."""
-    network = NetworkConfig(entity_steps=0, heads=0, page_temperature=0.01)
+    network = NetworkConfig(entity_steps=0, heads=0, parent_share=0.5, page_temperature=0.01)
     return EmbeddingConfig(towers=_towers_of(settings), network=network)
 
 
