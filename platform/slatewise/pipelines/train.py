@@ -1,11 +1,11 @@
-"""Running the training loop on Ray Train, with Ray Data reading each worker's batches ahead of it."""
+"""Running the training loop on Ray Train."""
 
 import logging
 import os
 import secrets
 import socket
 import tempfile
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable
 from ipaddress import ip_address
 from threading import Event, Thread
 from typing import TYPE_CHECKING, Any
@@ -14,17 +14,16 @@ from slatewise.config import Settings
 from slatewise.hardware import Device
 from slatewise.models.training.runs import History, Run
 from slatewise.pipelines.cluster import ray_session
-from slatewise.pipelines.data import cluster_device, explained, quiet_ray_data
+from slatewise.pipelines.data import cluster_device, explained
+from slatewise.pipelines.feed import feed_from_ray
 from slatewise.records import InputError
 from slatewise.storage import files
-from slatewise.storage.features import Arrays
 
 if TYPE_CHECKING:
-    from slatewise.models.training.loop import Load, Task
+    from slatewise.models.training.loop import Task
 
 MAX_FAILURES = 3
-MAX_THREADS = 8
-STEPS_PER_READ = 4
+MAX_CORES = 16
 POLL_SECONDS = 1.0
 
 
@@ -42,15 +41,15 @@ def train_on_ray(
         workers = workers or min(batch, max(1, int(ray.cluster_resources().get("GPU", 0)) if device == "cuda" else 1))
         if workers > batch:
             raise InputError(f"{workers} workers cannot share a batch of {batch} examples")
-        cores = min(MAX_THREADS, ray.cluster_resources().get("CPU", 1) / workers)
-        # The other half stays free, or the reads that feed the workers could never start.
+        cores = min(MAX_CORES, ray.cluster_resources().get("CPU", 1) / workers)
+        # The other half is for the readers that feed the workers.
         resources = {"CPU": cores / 2 if cores < 2 else cores // 2, "GPU": int(device == "cuda")}
         logging.getLogger("ray.train").setLevel(logging.ERROR)
         filesystem, path = files.filesystem_of(files.join(run.uri, "ray"))
         is_local = ip_address(ray.util.get_node_ip_address()).is_loopback
         trainer = (DataParallelTrainer if is_local else TorchTrainer)(
             _work,
-            train_loop_config={"arguments": (ray.put(task), run, settings, device, max(1, int(cores)))},
+            train_loop_config={"arguments": (ray.put(task), run, settings, device, max(1, int(resources["CPU"])))},
             scaling_config=ray.train.ScalingConfig(
                 num_workers=workers, use_gpu=device == "cuda", resources_per_worker=resources
             ),
@@ -93,7 +92,13 @@ def _work(config: dict[str, tuple[Any, Run, Settings, Device, int]]) -> None:
 
     task, run, settings, device, threads = config["arguments"]
     _meet_on_loopback(device)
-    fit(ray.get(task), run, settings.hardware(device, threads), _feed, lambda history: ray.train.report(history[-1]))
+    fit(
+        ray.get(task),
+        run,
+        settings.hardware(device, threads),
+        feed_from_ray,
+        lambda history: ray.train.report(history[-1]),
+    )
 
 
 def _meet_on_loopback(device: Device) -> None:
@@ -114,22 +119,3 @@ def _meet_on_loopback(device: Device) -> None:
         rank=context.get_world_rank(),
         world_size=context.get_world_size(),
     )
-
-
-def _feed(load: "Load", steps: Sequence[Sequence[int]]) -> Generator[Arrays]:
-    """One stream for the whole run, in the loop's own order, so that any number of workers see the same batches."""
-    import pyarrow as pa
-    import ray.data
-    from safetensors import numpy as safetensors
-
-    def read(block: dict[str, Any]) -> Generator[Any]:
-        for step in block["step"]:
-            yield pa.table({"batch": pa.array([safetensors.save(load(step))], pa.large_binary())})
-
-    quiet_ray_data()
-    ray.data.DataContext.get_current().execution_options.preserve_order = True
-    rows = [{"step": list(map(int, step))} for step in steps]
-    dataset = ray.data.from_items(rows, override_num_blocks=-(-len(rows) // STEPS_PER_READ))
-    batches = dataset.map_batches(read, batch_size=None, num_cpus=0.25, compute=ray.data.TaskPoolStrategy(size=2))
-    for block in batches.iter_batches(batch_size=None, batch_format="pyarrow"):
-        yield from map(safetensors.load, block["batch"].to_pylist())

@@ -18,7 +18,7 @@ from slatewise.models.towers.image import PageFeatures
 from slatewise.models.towers.runtime import Floats
 from slatewise.records import Document, InputError, Tag
 from slatewise.reports import previews
-from slatewise.reports.regions import draw_heat
+from slatewise.reports.regions import draw_heat, shown_weights
 from slatewise.storage.features import FeatureCache, page_key, text_key
 from slatewise.workflows.features import fill_cache
 from slatewise.workflows.mastery import Learner, require_students
@@ -32,6 +32,7 @@ Student = str | Mapping[str, float]  # An identifier in the store, or mastery fr
 
 KNOWN_PAGES = 256
 GAPS_NAMED = 5
+GAP_REGIONS = 1.5  # How many regions' worth of tint a gap needs to be named.
 
 
 @dataclass(frozen=True)
@@ -76,19 +77,21 @@ class Material:
     def personalise(self, pages: Sequence[tuple[Document, int]], students: Sequence[Student]) -> Iterator[Floats]:
         """For each page, unit vectors [students, width]."""
         lens = self.lens()
-        mastery = self._mastery(lens, students)
+        mastery = lens.topology.mastery(self._assessed(students))
         return (lens.personalise(self._known(lens, *page), mastery)[0] for page in pages)
 
     def heat(self, document: Document, page: int, student: Student) -> Heat:
-        lens = self.lens()
-        known, mastery = self._known(lens, document, page), self._mastery(lens, [student])
-        weights = lens.weights(known, mastery)[0, 0].cpu().numpy()
+        lens, (assessed,) = self.lens(), self._assessed([student])
+        known, mastery = self._known(lens, document, page), lens.topology.mastery([assessed])
+        pixels = self._decoder.page(document, page, previews.VIEW)
+        weights = shown_weights(pixels, lens.weights(known, mastery)[0, 0].cpu().numpy())
         concepts, chances = (each[0].cpu().numpy() for each in known.matches)
-        telling = (weights[:, None] - 0.5).clip(min=0) * chances * (PRIOR_MASTERY - mastery[0, concepts])
-        totals = np.bincount(concepts.ravel(), telling.ravel())
-        gaps = [lens.topology.ids[at] for at in np.argsort(-totals)[:GAPS_NAMED] if totals[at] > 1e-3]
-        grid = weights.reshape(round(len(weights) ** 0.5), -1)
-        return Heat(grid, gaps, draw_heat(self._decoder.page(document, page, previews.VIEW), grid))
+        telling = (2 * weights.reshape(-1, 1) - 1).clip(min=0) * chances * (mastery[0, concepts] < PRIOR_MASTERY)
+        # A region's own concept may be far below the one that the student was assessed on.
+        ids = list(assessed)
+        totals = np.bincount(lens.topology.nearest(ids)[concepts].ravel(), telling.ravel(), len(ids) + 1)[:-1]
+        gaps = [ids[at] for at in np.argsort(-totals)[:GAPS_NAMED] if totals[at] >= GAP_REGIONS]
+        return Heat(weights, gaps, draw_heat(pixels, weights))
 
     def features(self, document: Document, page: int) -> PageFeatures:
         """Through the feature cache, so that a page goes through the tower once."""
@@ -129,18 +132,18 @@ class Material:
     def _know(self, lens: "Lens", document: Document, page: int) -> "Known":
         return lens.know(self.features(document, page))
 
-    def _mastery(self, lens: "Lens", students: Sequence[Student]) -> Floats:
-        named = [each for each in students if isinstance(each, str)]
+    def _assessed(self, students: Sequence[Student]) -> list[Mapping[str, float]]:
+        named, concepts = [each for each in students if isinstance(each, str)], self.graph().concepts
         require_students(self._store, named)
         stored: dict[str, dict[str, float]] = {each: {} for each in named}
         for row in self._learner.mastery(named):
             stored[row.student_id][row.concept_id] = row.p_mastery
         for given in (each for each in students if not isinstance(each, str)):
-            if unknown := [each for each in given if each not in lens.graph.concepts]:
+            if unknown := [each for each in given if each not in concepts]:
                 raise InputError(f"the graph has no concept {unknown[0]!r}")
             if not all(0 <= value <= 1 for value in given.values()):
                 raise InputError("mastery must be from 0 to 1")
-        return lens.topology.mastery([stored[each] if isinstance(each, str) else each for each in students])
+        return [stored[each] if isinstance(each, str) else each for each in students]
 
 
 def _pages(document: Document) -> range:
