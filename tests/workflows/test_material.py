@@ -36,7 +36,8 @@ def data(slatewise, tmp_path):
 
 def test_the_store_personalises_vectors_heat_and_search(slatewise, data, tmp_path):
     page, corpus = tmp_path / "red-blue.png", tmp_path / "corpus"
-    (vectors,) = slatewise.personalise(page, [*slatewise.class_members("4A"), {"red": 0.1}, WEAK_IN_BLUE])
+    as_stored = {"red": slatewise.mastery("007")[0].p_mastery}
+    (vectors,) = slatewise.personalise(page, [*slatewise.class_members("4A"), as_stored, WEAK_IN_BLUE])
     np.testing.assert_allclose(vectors[0], vectors[2], atol=1e-6)
     np.testing.assert_allclose(vectors[1], slatewise.embed_file(page)[0], atol=1e-4)
     toward_red = (slatewise.embed_file(data / "0.png") - slatewise.embed_file(data / "2.png"))[0]
