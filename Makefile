@@ -3,16 +3,19 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test integration lint install-check lock
+.PHONY: demo test integration slow lint install-check lock
 
 demo: $(VENV)/.product ## Write a sample district, run its night and print where the report is
 	$(BIN)/slatewise demo
 
 test: $(VENV)/.dev ## The tests that need nothing else
-	$(BIN)/pytest -m "not integration"
+	$(BIN)/pytest -m "not integration and not slow"
 
 integration: $(VENV)/.dev ## Tests with PostgreSQL, S3, Chromium, strace and the real towers: see docs/development.md
-	$(BIN)/pytest -m integration
+	$(BIN)/pytest -m "integration and not slow"
+
+slow: $(VENV)/.dev ## The long fault runs and whole data sets. It needs what `integration` needs
+	$(BIN)/pytest -m slow
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -76,6 +76,7 @@ def test_the_picture_counts(slatewise, tmp_path):
     assert score("boat") > score("house") + 0.05
 
 
+@pytest.mark.slow
 def test_learners_answers_on_a_fresh_install(slatewise, evaluation_data, tmp_path):
     labelled = datasets.sails(evaluation_data / "sails", learners=True)
     summary = slatewise.run(datasets.write_drop(labelled, tmp_path / "drop"), tmp_path / "out")

@@ -26,7 +26,15 @@ def test_which_cluster(monkeypatch):
 
 
 @pytest.mark.integration
-def test_a_local_run_reaches_nothing_but_loopback(tmp_path):
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["demo --out demo", "embed demo/drop/scans --out corpus", "search corpus ice"],
+        pytest.param(["train --preset tiny --workers 2"], marks=pytest.mark.slow),
+    ],
+    ids=["demo", "train"],
+)
+def test_a_local_run_reaches_nothing_but_loopback(tmp_path, commands):
     """With none of the switches set from outside, and a new home, so that conversion is traced too."""
     settings = Settings()
     for source in (settings.image_model, settings.sentence_model, settings.entailment_model):
@@ -34,8 +42,7 @@ def test_a_local_run_reaches_nothing_but_loopback(tmp_path):
     kept = ("PATH", "HOME", "HF_HOME", "XDG_CACHE_HOME")
     variables = {name: os.environ[name] for name in kept if name in os.environ} | {"SLATEWISE_HOME": tmp_path / "home"}
     trace = [program("strace"), "-f", "--seccomp-bpf", "-e", "trace=connect,bind,sendto,sendmsg,sendmmsg", "-s", "0"]
-    script = f"{SLATEWISE} demo --out demo && {SLATEWISE} embed demo/drop/scans --out corpus"
-    script += f" && {SLATEWISE} search corpus ice && {SLATEWISE} train --preset tiny --workers 2"
+    script = " && ".join(f"{SLATEWISE} {each}" for each in commands)
     command = on_loopback_only(*trace, "-o", "trace", "sh", "-c", script)
     subprocess.run(command, env=variables, cwd=tmp_path, check=True, timeout=600)
 
@@ -44,7 +51,7 @@ def test_a_local_run_reaches_nothing_but_loopback(tmp_path):
     assert reached
     assert not re.search(r'bind\(.*htons\([1-9].*"(::|0\.0\.0\.0)"', (tmp_path / "trace").read_text())
     assert all(address.is_loopback for address in reached), reached
-    assert read_summary(tmp_path / "demo/out")["statuses"]["ok"] > 180
+    assert len(commands) == 1 or read_summary(tmp_path / "demo/out")["statuses"]["ok"] > 600
 
 
 @pytest.mark.integration

@@ -40,6 +40,7 @@ def kill_when(settings, variables_of):
             orphan.kill()
 
 
+@pytest.mark.slow
 def test_embed(kill_when, settings, tmp_path):
     source, out = write_pictures(tmp_path / "source", range(5)), tmp_path / "out"
     embed_corpus(source, out, settings)

@@ -50,6 +50,7 @@ def test_embedding_on_s3_equals_embedding_on_disk(s3, settings, tmp_path):
     assert [row["embedding"] for row in rows] == list(read_vectors(tmp_path / "out").values())[1:]
 
 
+@pytest.mark.slow
 def test_training_promotion_and_search_on_s3(s3, settings, tmp_path):
     data, settings = (
         upload(write_examples(tmp_path / "data"), f"{s3}/data"),

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 from slatewise.intake.decoding import Pixels
 
 TINT, MOST_OPACITY = "#e8590c", 0.6
-BLANK = 4  # The standard deviation of grey levels below which a region holds nothing.
+FLAT, LIGHT = 4, 200  # The standard deviation and the mean of the grey levels of blank paper.
 LEGEND_HEIGHT, LEAST_WIDTH = 34, 420
 
 
@@ -16,7 +16,8 @@ def shown_weights(page: Pixels, weights: NDArray[np.float32]) -> NDArray[np.floa
     """[regions] as a square grid. Blank paper matches concepts by chance, and so may a region that stands alone."""
     side = round(len(weights) ** 0.5)
     cells = np.asarray(Image.fromarray(page).convert("L").resize((side * 32, side * 32))).reshape(side, 32, side, 32)
-    lean = (weights.reshape(side, side) - 0.5) * (cells.std(axis=(1, 3)) > BLANK)
+    is_paper = (cells.std(axis=(1, 3)) < FLAT) & (cells.mean(axis=(1, 3)) > LIGHT)
+    lean = (weights.reshape(side, side) - 0.5) * ~is_paper
     around = sliding_window_view(np.pad(lean, 1), (3, 3)).sum(axis=(2, 3)) - lean
     support = (0.5 + np.sign(lean) * around).clip(0, 1)
     shown: NDArray[np.float32] = (0.5 + lean * support).astype(np.float32)
