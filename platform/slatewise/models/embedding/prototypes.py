@@ -25,7 +25,6 @@ CROWD, CROWDING = 64, 0.6
 class Concepts:
     """What training does not change about a graph's concepts. Each tensor has a row for each."""
 
-    topology: Topology
     captions: Tensor  # In the image tower's space.
     texts: Tensor  # In the space of `Prototypes.text_meaning`.
     entities: Tensor | None
@@ -62,7 +61,6 @@ class Prototypes(nn.Module):
         prior = torch.from_numpy(priors[topic]).float().to(device)
         crowded = torch.zeros_like(prior) if pages is None else crowding(captions, pages, CROWD)[:, 0]
         return Concepts(
-            topology,
             captions,
             self._with_parents(texts, topology),
             self.transe(texts, triples) if self.config.entity_steps else None,
@@ -112,7 +110,7 @@ class Prototypes(nn.Module):
     def _with_parents(self, own: Tensor, topology: Topology) -> Tensor:
         child, parent = (torch.from_numpy(each).long().to(own.device) for each in topology.parents.nonzero())
         vectors = own
-        for _ in range(GENERATIONS):
+        for _ in range(GENERATIONS if self.config.parent_share else 0):
             inherited = normalize(torch.zeros_like(own).index_add(0, child, vectors[parent]), dim=-1)
             vectors = normalize(own + self.config.parent_share * inherited, dim=-1)
         return vectors
