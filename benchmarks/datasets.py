@@ -2,12 +2,16 @@
 
 import csv
 import gzip
+import hashlib
 import json
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
+
+from slatewise.records import Document, Graded, Item, Response, verdict_of
 
 
 @dataclass(frozen=True)
@@ -19,10 +23,11 @@ class Labelled:
     picture: Path | None
     answer: str
     correct: bool
+    supported: bool | None = None
 
 
 def sails(folder: Path, learners: bool) -> list[Labelled]:
-    """Learners' answers, or native speakers'. `correct` is the core_event label."""
+    """Learners' answers, or native speakers'. `correct` is the core_event label, and `supported` verifiability."""
     items = {row["item_id"]: row for row in read_rows(folder / "items.jsonl")}
     return [
         Labelled(
@@ -33,6 +38,7 @@ def sails(folder: Path, learners: bool) -> list[Labelled]:
             folder / items[row["item_id"]]["image"],
             row["response"],
             bool(row["labels"]["core_event"]),
+            bool(row["labels"]["verifiability"]),
         )
         for row in read_rows(folder / "responses.jsonl")
         if (row["group"] == "NNS") == learners
@@ -51,6 +57,23 @@ def saf(folder: Path, split: str) -> list[Labelled]:
         _open(row, row["reference_answer"], row["label"] == "Correct")
         for row in read_rows(folder / f"{split}.jsonl.gz")
     ]
+
+
+def as_graded(answers: Sequence[Labelled]) -> list[Graded]:
+    """Without the blank ones."""
+
+    @cache
+    def opened(path: Path | None) -> Document | None:
+        return path and Document(str(path.absolute()), hashlib.sha256(path.read_bytes()).hexdigest(), 1)
+
+    def graded(each: Labelled) -> Graded:
+        kind = "picture" if each.picture else "open"
+        item = Item(each.item_id, each.question, (each.reference,), kind=kind, picture=opened(each.picture))
+        return Graded(
+            Response(item, each.answer), float(each.correct), verdict_of(each.correct), supported=each.supported
+        )
+
+    return [graded(each) for each in answers if any(map(str.isalnum, each.answer))]
 
 
 def write_drop(answers: Sequence[Labelled], folder: Path) -> Path:

@@ -32,7 +32,8 @@ class StoredItem:
 
 @dataclass(frozen=True, slots=True)
 class MarkedAnswer:
-    """An attempt and its current mark. With status `ok`, its score is evidence about the item's concepts."""
+    """An attempt and its current mark. With status `ok`, its score is evidence about the item's concepts,
+    and `abilities` is evidence about each of those."""
 
     student_id: str
     item_id: str
@@ -54,6 +55,8 @@ class MarkedAnswer:
     reader_version: str = ""
     answered_at: datetime | None = None
     first_seen_at: datetime | None = None  # Set by the store, once.
+    abilities: dict[str, float] = field(default_factory=dict)
+    supported: float | None = None
 
     @property
     def key(self) -> tuple[str, str, str]:

@@ -90,6 +90,8 @@ answers = Table(
     Column("score", Double),
     Column("verdict", Text),
     *_required(JSON, "findings"),
+    Column("abilities", JSON, nullable=False, server_default="{}"),
+    Column("supported", Double),
     *_required(Integer, "graph_version"),
     Column("answered_at", UtcTime),
     *_required(UtcTime, "first_seen_at"),

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, time
 from itertools import starmap
 from typing import Any, Self, TypeVar
 
-from sqlalchemy import Connection, Row, Table, select
+from sqlalchemy import Connection, Row, Table, func, select
 
 from kg_store import schema
 from kg_store.database import Database, sorted_chunks, upsert
@@ -132,6 +132,20 @@ class Store:
     def evidence(self, student_ids: Iterable[str]) -> list[Evidence]:
         """In no particular order. Concepts have the identifiers that they had when it was written."""
         return list(starmap(Evidence, (row[1:] for row in self._rows(schema.evidence, "student_id", student_ids))))
+
+    def ability_evidence(self, student_ids: Iterable[str]) -> list[Evidence]:
+        """The same, with an ability in place of a concept."""
+        table, found = schema.answers, list[Evidence]()
+        when = func.coalesce(table.c.answered_at, table.c.first_seen_at)
+        query = select(table.c.student_id, table.c.item_id, table.c.attempt, table.c.abilities, when)
+        query = query.filter_by(tenant_id=self.tenant, status="ok").where(table.c.supported.is_not(None))
+        for chunk in sorted_chunks(student_ids):
+            with self.database.reading() as connection:
+                rows = connection.execute(query.where(table.c.student_id.in_(chunk))).all()
+            found += [
+                Evidence(s, item, n, *each, at) for s, item, n, abilities, at in rows for each in abilities.items()
+            ]
+        return found
 
     def student_ids(self) -> list[str]:
         with self.database.reading() as connection:

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Literal
 
@@ -13,6 +14,17 @@ Kind = Literal["picture", "open"]
 Status = Literal["ok", "blank", "review"]
 Verdict = Literal["correct", "partial", "incorrect"]
 Split = Literal["train", "validation", "test"]
+Misreading = Literal[
+    "wrong_object", "wrong_attribute", "wrong_number", "wrong_action", "wrong_position", "omission", "off_topic"
+]
+Ability = Literal["main_idea", "detail", "relations", "reference"]
+
+ABILITIES: dict[Ability, str] = {
+    "main_idea": "Main idea",
+    "detail": "Detail",
+    "relations": "Implied relations",
+    "reference": "Reference",
+}
 
 
 class InputError(ValueError):
@@ -26,6 +38,11 @@ class SetupError(RuntimeError):
 def fingerprint(*parts: object) -> str:
     """A short hash of JSON values that is the same in every process."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+
+def verdict_of(score: float) -> Verdict:
+    """For a score that a person gave."""
+    return "correct" if score == 1 else "partial" if score > 0 else "incorrect"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +67,15 @@ class Example:
     image: Document
     texts: tuple[str, ...]
     concepts: tuple[str, ...]
+    split: Split = "train"
+
+
+@dataclass(frozen=True, slots=True)
+class Caption:
+    """A picture and one text that describes it."""
+
+    image: Document
+    text: str
     split: Split = "train"
 
 
@@ -125,12 +151,54 @@ class Response:
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
-    """One point of the reference or rubric, and how sure the model is of what it says about it."""
+class Graded:
+    """A response that a person has scored, to learn from."""
 
-    kind: Literal["covered", "missed"]
+    response: Response
+    score: float
+    verdict: Verdict
+    split: Split = "train"
+    supported: bool | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.response.item.version, self.response.text, self.score, self.verdict, self.supported)
+
+
+@dataclass(frozen=True, slots=True)
+class Box:
+    """From the top left of an upright page that is `width` by `height`: in pixels, or in points for a PDF."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+    width: int
+    height: int
+    page: int = 1
+
+    @classmethod
+    def of(cls, corners: Sequence[float], size: tuple[int, int], page: int = 1) -> "Box":
+        """`corners` are left, top, right and bottom, from 0 to 1."""
+        left, top, right, bottom = (round(float(each) * side) for each, side in zip(corners, size * 2, strict=True))
+        return cls(left, top, right, bottom, *size, page)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """Something that the answer gets right (`covered`) or wrong. `point` is what the reference or rubric says.
+
+    `quote` is the student's own text from `start` to `end`. What was left out has none.
+    """
+
+    kind: Literal["covered", "missed"] | Misreading
     point: str
     confidence: float
+    quote: str = ""
+    start: int | None = None
+    end: int | None = None
+    region: Box | None = None  # In the item's picture.
+    practice: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,11 +209,17 @@ class Judgement:
     verdict: Verdict
     findings: tuple[Finding, ...]
     doubt: str = ""
+    abilities: Mapping[Ability, float] = field(default_factory=dict)
+    supported: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
-    """The mark for an answer. In review, a score and a verdict are only suggestions."""
+    """The mark for an answer. In review, a score and a verdict are only suggestions.
+
+    An answer about a picture also has `abilities`, how well it shows each of them from 0 to 1, and `supported`, the
+    chance that all that it says can be seen in the picture.
+    """
 
     status: Status
     score: float | None
@@ -155,6 +229,8 @@ class Assessment:
     review_reason: str = ""
     marked_by: Literal["model", "teacher"] = "model"
     model_version: str = ""
+    abilities: Mapping[Ability, float] = field(default_factory=dict)
+    supported: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -208,3 +284,4 @@ class Standing:
     student_id: str
     mastery: list[Mastery]
     recommendations: list[Recommendation]
+    abilities: list[Mastery] = field(default_factory=list)  # Each `concept_id` is an `Ability`.

@@ -3,21 +3,23 @@ from fractions import Fraction
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 
-from slatewise.models import judging, wording
+from slatewise.models import judging
 from slatewise.models.comparison import Comparison
 from slatewise.models.feedback.compose import compose_feedback
-from slatewise.models.quantities import quantities
+from slatewise.models.language import wording
+from slatewise.models.language.quantities import quantities
 from slatewise.records import Item, Response
-
-# The similarity signal is the logit, so a test says what the towers think.
-PLAIN = judging.Calibration(bias=0, similarity=1, entailment=0, converse=0, key_words=0, brevity=0)
 
 
 def judge(answer, *points, question="Why?", rubric=False, contradiction=0.0):
-    item = Item("Q", question, ("unused",), tuple(point for point, _ in points) if rubric else ())
-    signals = [Comparison(point, answer, logit, 0, 0, 0, 0, contradiction) for point, logit in points]
-    return judging.judge(Response(item, answer), [signals], PLAIN)
+    """Each point comes with the logit that the towers give it."""
+    response = Response(Item("Q", question, ("unused",), tuple(point for point, _ in points) if rubric else ()), answer)
+    compared = [
+        (Comparison(point, answer, 0, 0, 0, 0, 0, contradiction, 0, 0, None), expit(logit)) for point, logit in points
+    ]
+    return judging.judge(response, [(each, judging.with_rules(response, each, p)) for each, p in compared], answer)
 
 
 def test_feedback_names_what_is_covered_and_missed():

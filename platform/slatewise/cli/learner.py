@@ -15,10 +15,16 @@ StudentId = Annotated[str, typer.Argument(metavar="STUDENT", help="The student's
 
 
 @app.command(epilog="Example: slatewise mastery 007 --as-of 2027-06-01")
-def mastery(student_id: StudentId, as_of: AsOf = None, as_json: AsJson = False, tenant: Tenant = None) -> None:
+def mastery(
+    student_id: StudentId,
+    abilities: Annotated[bool, typer.Option("--abilities", help="The four reading abilities instead.")] = False,
+    as_of: AsOf = None,
+    as_json: AsJson = False,
+    tenant: Tenant = None,
+) -> None:
     """Show a student's mastery of each concept that has evidence."""
     with opened(tenant=tenant) as slatewise:
-        found = slatewise.mastery(student_id, as_of=as_of)
+        found = (slatewise.abilities if abilities else slatewise.mastery)(student_id, as_of=as_of)
         graph = slatewise.store.graph.around(each.concept_id for each in found)
     if as_json:
         typer.echo(json.dumps([asdict(each) | {"evidence_count": each.evidence_count} for each in found], default=str))
@@ -32,7 +38,7 @@ def mastery(student_id: StudentId, as_of: AsOf = None, as_json: AsJson = False, 
         ]
         for each in sorted(found, key=lambda each: each.p_mastery)
     ]
-    print_table(["concept", "mastery", "90% interval", "answers"], rows)
+    print_table(["ability" if abilities else "concept", "mastery", "90% interval", "answers"], rows)
 
 
 @app.command(epilog="Example: slatewise recommend 007 --figures corpus")

@@ -31,7 +31,9 @@ BRIEFLY = "loop.epochs=3"
 
 @app.command(epilog="Example: slatewise train embedding --data figures --set loop.epochs=20 --promote")
 def train(
-    model: Annotated[str, typer.Argument(help="embedding, learner, or all that the data has a table for.")] = "all",
+    model: Annotated[
+        str, typer.Argument(help="embedding, diagnosis, feedback, learner, or all that the data suits.")
+    ] = "all",
     data: Data = None,
     preset: Annotated[Literal["tiny", "default", "paper"], typer.Option(help="Which sizes to start from.")] = "default",
     overrides: Annotated[
@@ -74,7 +76,7 @@ def train(
 
 @app.command(epilog="Example: slatewise evaluate embedding --data figures")
 def evaluate(
-    model: Annotated[str, typer.Argument(help="embedding or learner.")],
+    model: Annotated[str, typer.Argument(help="embedding, diagnosis, feedback or learner.")],
     data: Data = None,
     bundle: Annotated[
         list[str] | None, typer.Option(help="May be repeated. Default: the one in use, and the newest.")
@@ -97,7 +99,8 @@ def evaluate(
     if as_json:
         typer.echo(json.dumps({"split": used, "scores": scores}))
         return
-    rows = [[name, *(f"{each[name]:.3f}" for each in scores.values())] for name in next(iter(scores.values()))]
+    measures = dict.fromkeys(name for each in reversed(scores.values()) for name in each)
+    rows = [[name, *(f"{each[name]:.3f}" if name in each else "" for each in scores.values())] for name in measures]
     print_table([f"{used} split" if data else "synthetic sample", *scores], rows)
 
 
@@ -140,7 +143,9 @@ def promote_(
 
 
 @models.command(epilog="Example: slatewise models rollback embedding")
-def rollback(model: Annotated[str, typer.Argument(help="embedding or learner.")], tenant: Tenant = None) -> None:
+def rollback(
+    model: Annotated[str, typer.Argument(help="embedding, diagnosis, feedback or learner.")], tenant: Tenant = None
+) -> None:
     """Go back to what was in use before the last promotion."""
     from slatewise.workflows.training import promotion
 

@@ -27,6 +27,8 @@ def write_examples(uri: str) -> str:
                 files.write_bytes(files.join(uri, name), buffer.getvalue())
                 rows.append([name, text, ";".join(question.concepts), "validation" if is_held_out else "train"])
     files.write_bytes(files.join(uri, "examples.csv"), to_csv(["image", "text", "concepts", "split"], rows))
+    pictured = [[name, text, split] for name, text, _, split in rows if name.startswith("images/P")]
+    files.write_bytes(files.join(uri, "captions.csv"), to_csv(["image", "text", "split"], pictured))
     files.write_bytes(files.join(uri, "concepts.csv"), to_csv(["concept_id", "name", "parent"], CONCEPTS))
     files.write_bytes(files.join(uri, "edges.csv"), to_csv(["source", "relation", "target"], EDGES))
     return uri

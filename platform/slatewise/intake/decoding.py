@@ -39,6 +39,12 @@ def draw_page(document: Document, page: int, view: View, limits: Limits) -> Pixe
         return np.asarray(_kept_open(document, limits).render(page - 1, view).convert("RGB"))
 
 
+def page_size(document: Document, page: int, limits: Limits) -> tuple[int, int]:
+    with _explained():
+        width, height = _kept_open(document, limits).size(page - 1)
+    return round(width), round(height)
+
+
 @lru_cache(maxsize=1)
 def _kept_open(document: Document, limits: Limits) -> Any:
     return _open(document.uri, limits)

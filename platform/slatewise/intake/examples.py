@@ -64,16 +64,22 @@ def read_examples(folder: Folder, graph: ConceptGraph) -> Examples:
     return Examples(folder.uri, _with_validation(examples), graph)
 
 
-def _example(row: Row, images: Mapping[str, Document | InputError], names: ConceptNames) -> Example:
+def image_and_texts(row: Row, images: Mapping[str, Document | InputError]) -> tuple[Document, tuple[str, ...]]:
     image = attached(row["image"], images)
     texts = tuple(dict.fromkeys(row[column] for column in _TEXTS if row[column]))
-    written = named_in(row["concepts"])
-    if not (image and texts and written):
-        raise InputError(f"{'image' if not image else 'text' if not texts else 'concepts'} is empty")
+    if not (image and texts):
+        raise InputError(f"{'text' if image else 'image'} is empty")
     if image.pages > 1:
         raise InputError(f"{row['image'][:200]} has {image.pages} pages, and an example is one")
-    if max(map(len, texts)) > MAX_CHARACTERS or len(written) > MAX_CONCEPTS:
-        raise InputError(f"has a text of over {MAX_CHARACTERS:,} characters, or over {MAX_CONCEPTS} concepts")
+    if max(map(len, texts)) > MAX_CHARACTERS:
+        raise InputError(f"has a text of over {MAX_CHARACTERS:,} characters")
+    return image, texts
+
+
+def _example(row: Row, images: Mapping[str, Document | InputError], names: ConceptNames) -> Example:
+    image, texts = image_and_texts(row, images)
+    if not 0 < len(written := named_in(row["concepts"])) <= MAX_CONCEPTS:
+        raise InputError(f"has over {MAX_CONCEPTS} concepts" if written else "concepts is empty")
     concepts = {name: names.find(name) for name in written}
     if unknown := [repr(name[:100]) for name, found in concepts.items() if found is None]:
         raise InputError(f"the graph has no concept {' or '.join(unknown)}")

@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import numpy as np
 import pi_heif
-from PIL import Image, ImageOps, ImageSequence
+from PIL import ExifTags, Image, ImageOps, ImageSequence
 
 from slatewise.records import InputError
 
@@ -45,6 +45,15 @@ class ImageFile:
 
     def __len__(self) -> int:
         return len(self._frames)
+
+    def size(self, index: int) -> tuple[int, int]:
+        """Upright. Pillow gives a TIFF's that way already."""
+        if self._image.format == "TIFF":
+            self._image.seek(self._frames[index])
+            return self._image.size
+        image = Image.open(self._file, formats=FORMATS)
+        width, height = image.size
+        return (height, width) if image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8) else (width, height)
 
     def render(self, index: int, view: View) -> Image.Image:
         if self._image.format != "TIFF":  # Opened afresh, since a JPEG can be scaled only before it is decoded.

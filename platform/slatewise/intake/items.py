@@ -87,8 +87,12 @@ def _item(item_id: str, row: Row, pictures: Mapping[str, Document | InputError])
     return item
 
 
+def written_kind(row: Row) -> str:
+    return fold(row["kind"]).rstrip(".") or ("picture" if row["image"] else "open")
+
+
 def _kind(row: Row) -> Kind:
-    match fold(row["kind"]).rstrip(".") or ("picture" if row["image"] else "open"):
+    match written_kind(row):
         case "picture":
             return "picture"
         case "open":

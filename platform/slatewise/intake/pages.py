@@ -75,6 +75,10 @@ class Decoder:
         """[height, width, 3], upright. `page` counts from 1."""
         return self._process.call(decoding.draw_page, document, page, view, self._limits)
 
+    def size(self, document: Document, page: int) -> tuple[int, int]:
+        """The upright page's own width and height: in pixels, or in points for a PDF."""
+        return self._process.call(decoding.page_size, document, page, self._limits)
+
     def close(self) -> None:
         self._process.close()
 

@@ -32,6 +32,10 @@ class PdfFile:
     def __len__(self) -> int:
         return len(self._pdf)
 
+    def size(self, index: int) -> tuple[float, float]:
+        size: tuple[float, float] = self._pdf.get_page_size(index)
+        return size
+
     def render(self, index: int, view: View) -> Image.Image:
         page = self._pdf[index]
         try:

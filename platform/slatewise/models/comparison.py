@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from math import log
 
 import numpy as np
+from scipy.special import softmax
 
-from slatewise.models import wording
-from slatewise.models.towers import Towers
+from slatewise.models.language import wording
+from slatewise.models.towers.runtime import Floats
+from slatewise.models.towers.text import EntailmentTower, SentenceTower
 from slatewise.records import Response
 
 PASSAGES_PER_POINT = 2
 SHORTEST = -2.0
+SIGNALS = ("similarity", "entailment", "converse", "key_words", "brevity")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +29,13 @@ class Comparison:
     key_words: float  # The share of the point's key words that the answer has, leaving out the question's.
     brevity: float  # log(answer's words / point's words), from SHORTEST to 0: padding earns nothing.
     contradiction: float  # The probability that they contradict, in the direction where it is lower.
+    conflict: float  # The same where it is higher.
+    support: float  # The probability that the answer implies the point.
+    state: Floats  # The entailment tower's, from the answer to the point.
+
+    @property
+    def signals(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in SIGNALS}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,14 +47,16 @@ class _Match:
     pairs: list[tuple[str, str]]  # Passage to point for the nearest passages, then point to `closest`.
 
 
-def compare(towers: Towers, responses: Sequence[Response]) -> list[list[list[Comparison]]]:
+def compare(
+    sentence: SentenceTower, entailment: EntailmentTower, responses: Sequence[Response]
+) -> list[list[list[Comparison]]]:
     """By response, reference and point. An item with a rubric has one list of points."""
     if not responses:
         return []
     pieces = [_pieces(response) for response in responses]
     points = [wording.points_of(response.item) for response in responses]
     texts = [text for each in pieces for text in each] + [p for each in points for group in each for p in group]
-    vectors = dict(zip(texts, towers.sentence(texts), strict=True))
+    vectors = dict(zip(texts, sentence(texts), strict=True))
 
     def match(response: Response, point: str, candidates: dict[str, bool]) -> _Match:
         similarity = {text: float(vectors[text] @ vectors[point]) for text in candidates}
@@ -61,9 +73,9 @@ def compare(towers: Towers, responses: Sequence[Response]) -> list[list[list[Com
         for response, candidates, groups in zip(responses, pieces, points, strict=True)
     ]
     pairs = [pair for groups in matches for group in groups for each in group for pair in each.pairs]
-    logits = dict(zip(pairs, towers.entailment.logits(pairs), strict=True))
+    outputs = dict(zip(pairs, entailment.outputs(pairs), strict=True))
     return [
-        [[_comparison(each, np.stack([logits[pair] for pair in each.pairs])) for each in group] for group in groups]
+        [[_comparison(each, np.stack([outputs[pair] for pair in each.pairs])) for each in group] for group in groups]
         for groups in matches
     ]
 
@@ -75,10 +87,10 @@ def _pieces(response: Response) -> dict[str, bool]:
     return dict.fromkeys(sentences, False) | dict.fromkeys(passages, True)
 
 
-def _comparison(match: _Match, logits: np.ndarray) -> Comparison:
+def _comparison(match: _Match, outputs: Floats) -> Comparison:
+    logits, chances = outputs[:, :3], softmax(outputs[:, :3], axis=1)
     support = logits[:, 0] - logits[:, 2]
     best = int(support[:-1].argmax())
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     answer, wanted = match.response.text, wording.key_words(match.point)
     wanted = wanted - wording.key_words(match.response.item.question) or wanted
     length = log(max(1, len(wording.words(answer))) / max(1, len(wording.words(match.point))))
@@ -90,5 +102,8 @@ def _comparison(match: _Match, logits: np.ndarray) -> Comparison:
         converse=float(support[-1]),
         key_words=len(wanted & wording.key_words(answer)) / max(1, len(wanted)),
         brevity=min(0.0, max(SHORTEST, length)),
-        contradiction=float((odds[:, 2] / odds.sum(axis=1))[[best, -1]].min()),
+        contradiction=float(chances[[best, -1], 2].min()),
+        conflict=float(chances[[best, -1], 2].max()),
+        support=float(chances[best, 0]),
+        state=outputs[best, 3:],
     )

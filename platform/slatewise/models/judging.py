@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from math import exp
 from statistics import fmean
 
-from slatewise.models import wording
 from slatewise.models.comparison import Comparison
-from slatewise.models.quantities import quantities, without_quantities
+from slatewise.models.language import wording
+from slatewise.models.language.quantities import quantities, without_quantities
+from slatewise.models.language.spelling import is_word
 from slatewise.records import Finding, Item, Judgement, Response, Verdict
 
 # Raise when the same answer would get another mark or other feedback: stored marks are then given again.
-JUDGING_REVISION = 1
+JUDGING_REVISION = 2
 
 COVERED_FROM = 0.5
 PARTIAL_FROM = 0.3
@@ -25,51 +24,18 @@ CONTRADICTORY = "The answer uses the reference's words, but may say something di
 FOREIGN = "The answer does not seem to be in English, which is all that the models read."
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """P(point covered) = sigmoid(bias + the sum of weight * signal). `benchmarks/calibrate.py` fits these."""
-
-    bias: float
-    similarity: float
-    entailment: float
-    converse: float
-    key_words: float
-    brevity: float
-    picture: float = 0.0
-
-    def probability(self, signals: Comparison, picture: float) -> float:
-        logit = (
-            self.bias
-            + self.similarity * signals.similarity
-            + self.entailment * signals.entailment
-            + self.converse * signals.converse
-            + self.key_words * signals.key_words
-            + self.brevity * signals.brevity
-            + self.picture * picture
-        )
-        return 1 / (1 + exp(-logit))
-
-
-def judge(
-    response: Response,
-    references: Sequence[Sequence[Comparison]],
-    calibration: Calibration,
-    picture: float = 0.0,
-) -> Judgement:
-    """Against the reference that suits the answer best. The score is the mean P(covered) of its points."""
-    marked = [
-        [(each, _with_rules(response, each, calibration.probability(each, picture))) for each in points]
-        for points in references
-    ]
-    best = max(marked, key=lambda points: fmean(p for _, p in points))
+def judge(response: Response, best: Sequence[tuple[Comparison, float]], original: str) -> Judgement:
+    """From each point of a reference and the chance that it is covered. The score is their mean."""
     covered = [p for _, p in best]
     findings = tuple(
         Finding("covered" if p >= COVERED_FROM else "missed", each.point, round(max(p, 1 - p), 3)) for each, p in best
     )
-    return Judgement(round(fmean(covered), 4), _verdict(response.item, covered), findings, _doubt(response, best))
+    return Judgement(
+        round(fmean(covered), 4), _verdict(response.item, covered), findings, _doubt(response, best, original)
+    )
 
 
-def _with_rules(response: Response, signals: Comparison, p: float) -> float:
+def with_rules(response: Response, signals: Comparison, p: float) -> float:
     """What the towers are blind to: copied questions, choices, the values of numbers, and negation."""
     question, answer, point = response.item.question, response.text, signals.point
     if _spelling(answer) == _spelling(point) or _spelling(signals.closest) == _spelling(point):
@@ -77,6 +43,8 @@ def _with_rules(response: Response, signals: Comparison, p: float) -> float:
     asked = wording.key_words(question)
     adds_nothing = wording.key_words(answer) <= asked and not wording.key_words(point) <= asked
     if adds_nothing or wording.words(answer) == wording.words(question):
+        return min(p, SURELY_NOT)
+    if _is_gibberish(response):
         return min(p, SURELY_NOT)
     wanted, given = (quantities(text) - quantities(question) for text in (point, answer))
     if wanted and given and not wanted & given:
@@ -89,6 +57,20 @@ def _with_rules(response: Response, signals: Comparison, p: float) -> float:
     if len(_spelling(point)) == 1 == len(_spelling(answer)):
         return min(p, SURELY_NOT)
     return p
+
+
+def _is_gibberish(response: Response) -> bool:
+    """Half or more of its words are in neither the dictionary nor the item, or it has only small words."""
+    item = response.item
+    own = set(wording.words(" ".join((item.question, *item.references, *item.rubric))))
+    words = [each for each in wording.words(response.text) if each.isalpha() and (len(each) > 1 or not each.isascii())]
+    if set(wording.words(response.text)) <= {"a", "an", "the"} and len(own) > 1:
+        return not any(len(wording.words(each)) == 1 for each in item.references)
+    return (
+        bool(words)
+        and 2 * sum(each in own or is_word(each) for each in words) <= len(words)
+        and not quantities(response.text)
+    )
 
 
 def _spelling(text: str) -> str:
@@ -104,11 +86,11 @@ def _verdict(item: Item, covered: Sequence[float]) -> Verdict:
     return "partial" if missed < len(covered) or fmean(covered) >= PARTIAL_FROM else "incorrect"
 
 
-def _doubt(response: Response, points: Sequence[tuple[Comparison, float]]) -> str:
+def _doubt(response: Response, points: Sequence[tuple[Comparison, float]], original: str) -> str:
     lowered, raised = (
         _verdict(response.item, [p + shift for _, p in points]) for shift in (-REVIEW_MARGIN, REVIEW_MARGIN)
     )
-    if min(p for _, p in points) < SURELY and wording.is_foreign(response.text):
+    if min(p for _, p in points) < SURELY and wording.is_foreign(original):
         return FOREIGN
     if (lowered == "correct") != (raised == "correct"):
         return BORDERLINE

@@ -7,8 +7,8 @@ from datetime import datetime
 from typing import Any
 
 from kg_store import MarkedAnswer, Store, StoredItem, Student
-from slatewise.records import Rejection, Standing, fingerprint
-from slatewise.reports import previews
+from slatewise.records import ABILITIES, Rejection, Standing, fingerprint
+from slatewise.reports import highlights, previews
 from slatewise.reports.heatmap import BANDS, Cell, HeatRow, cells_of, columns_of, mean_cells, natural
 from slatewise.reports.rendering import render
 from slatewise.reports.trends import Trend, overall_trend, trend_of
@@ -58,6 +58,8 @@ class Seat:
     trend: Trend | None
     gaps: list[str]
     waiting: list[Waiting]
+    abilities: dict[str, Cell]
+    issues: dict[tuple[str, str, str], tuple[str, str]]
 
     @property
     def label(self) -> str:
@@ -119,7 +121,16 @@ class Report:
             if each.answer.status == "review"
         ]
         gaps = [each.concept_id for each in standing.recommendations if each.action != "start"]
-        seat = Seat(student, link, cells_of(standing.mastery), overall_trend(standing.mastery), gaps, waiting)
+        seat = Seat(
+            student,
+            link,
+            cells_of(standing.mastery),
+            overall_trend(standing.mastery),
+            gaps,
+            waiting,
+            cells_of(standing.abilities),
+            highlights.counted_issues(each.answer for each in answers),
+        )
         self._seats.append(seat)
         self._write(
             f"report/{link}",
@@ -149,6 +160,8 @@ class Report:
             columns=columns_of(rows, self._graph.label_of),
             groups=sorted((each for each in groups.items() if len(each[1]) > 1), key=lambda e: (-len(e[1]), e[0])),
             seats=seats,
+            abilities=mean_cells(each.abilities for each in seats),
+            common=highlights.most_common(each.issues for each in seats),
             waiting=[(seat.label, each) for seat in seats for each in seat.waiting],
         )
         return whole
@@ -160,6 +173,7 @@ class Report:
     def _write(self, name: str, template: str, **values: Any) -> None:
         root = "../" * (name.count("/") - 1)
         names = {"name_of": self._graph.name_of, "label_of": self._graph.label_of, "anchor_of": fingerprint}
+        values |= {"highlights": highlights, "ability_names": ABILITIES}
         self._publication.write(
             name, render(template, root=root, bands=BANDS, as_of=self._as_of, **names, **values).encode()
         )

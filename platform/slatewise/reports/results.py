@@ -1,4 +1,4 @@
-"""results.csv, results.parquet, mastery.csv and recommendations.csv."""
+"""results.csv, results.parquet, mastery.csv, abilities.csv and recommendations.csv."""
 
 import json
 from collections.abc import Sequence
@@ -7,11 +7,23 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from kg_store import MarkedAnswer
-from slatewise.records import Standing
+from slatewise.records import ABILITIES, Mastery, Standing
 from slatewise.reports.spreadsheets import to_csv
 from slatewise.storage.publication import Publication
 
-FINDING = pa.struct({"kind": pa.string(), "point": pa.string(), "confidence": pa.float64()})
+BOX = pa.struct(dict.fromkeys(("left", "top", "right", "bottom", "width", "height", "page"), pa.int64()))
+FINDING = pa.struct(
+    {
+        "kind": pa.string(),
+        "point": pa.string(),
+        "confidence": pa.float64(),
+        "quote": pa.string(),
+        "start": pa.int64(),
+        "end": pa.int64(),
+        "region": BOX,
+        "practice": pa.string(),
+    }
+)
 RESULTS = pa.schema(
     {
         "student_id": pa.string(),
@@ -27,6 +39,8 @@ RESULTS = pa.schema(
         "transcript": pa.string(),
         "model_version": pa.string(),
         "graph_version": pa.int64(),
+        "abilities": pa.struct(dict.fromkeys(ABILITIES, pa.float64())),
+        "supported": pa.float64(),
     }
 )
 
@@ -36,22 +50,23 @@ def write_results(publication: Publication, answers: Sequence[MarkedAnswer]) -> 
     sink = pa.BufferOutputStream()
     pq.write_table(pa.table(columns, RESULTS), sink)
     publication.write("results.parquet", sink.getvalue().to_pybytes())
-    columns["findings"] = [json.dumps(findings, ensure_ascii=False) for findings in columns["findings"]]
+    for name in (each.name for each in RESULTS if pa.types.is_nested(each.type)):
+        columns[name] = [json.dumps(each, ensure_ascii=False) for each in columns[name]]
     publication.write("results.csv", to_csv(RESULTS.names, zip(*columns.values(), strict=True)))
 
 
 class StandingTables:
-    """mastery.csv and recommendations.csv, gathered some students at a time."""
+    """mastery.csv, abilities.csv and recommendations.csv, gathered some students at a time."""
 
     def __init__(self) -> None:
         self._mastery: list[Sequence[object]] = []
+        self._abilities: list[Sequence[object]] = []
         self._recommendations: list[Sequence[object]] = []
 
     def add(self, standings: Sequence[Standing]) -> None:
         for standing in standings:
-            for m in standing.mastery:
-                p, low, high = (round(each, 4) for each in (m.p_mastery, m.low, m.high))
-                self._mastery.append((m.student_id, m.concept_id, p, m.evidence_count, low, high, m.enough_evidence))
+            self._mastery += map(_estimate, standing.mastery)
+            self._abilities += map(_estimate, standing.abilities)
             for rank, r in enumerate(standing.recommendations, 1):
                 names = (";".join(each.name for each in found) for found in (r.items, r.figures))
                 self._recommendations.append((standing.student_id, rank, r.concept_id, r.action, r.reason, *names))
@@ -59,5 +74,11 @@ class StandingTables:
     def write(self, publication: Publication) -> None:
         header = ["student_id", "concept_id", "p_mastery", "evidence_count", "low", "high", "enough_evidence"]
         publication.write("mastery.csv", to_csv(header, self._mastery))
+        publication.write("abilities.csv", to_csv([header[0], "ability", *header[2:]], self._abilities))
         header = ["student_id", "rank", "concept_id", "action", "reason", "items", "figures"]
         publication.write("recommendations.csv", to_csv(header, self._recommendations))
+
+
+def _estimate(each: Mastery) -> Sequence[object]:
+    p, low, high = (round(value, 4) for value in (each.p_mastery, each.low, each.high))
+    return each.student_id, each.concept_id, p, each.evidence_count, low, high, each.enough_evidence

@@ -79,7 +79,7 @@ class Slatewise:
         rubric: Sequence[str] = (),
         picture: files.Location | None = None,
     ) -> list[Assessment]:
-        """Mark answers to one question, and store nothing. A string is a typed answer, and a Path is a scan."""
+        """Mark answers to one question, and store none of them. A string is a typed answer, and a Path is a scan."""
         _require_list(answers=answers, rubric=rubric)
         references = (reference,) if isinstance(reference, str) else tuple(reference)
         shown = self._open(picture) if picture else None
@@ -234,6 +234,11 @@ class Slatewise:
         require_students(self.store, [student_id])
         return self._learner.mastery([student_id], as_of)
 
+    def abilities(self, student_id: str, *, as_of: date | None = None) -> list[Mastery]:
+        """The same for the four reading abilities, from answers about pictures."""
+        require_students(self.store, [student_id])
+        return self._learner.abilities([student_id], as_of)
+
     def recommend(
         self, student_id: str, *, top: int = 3, figures: files.Location | None = None, as_of: date | None = None
     ) -> list[Recommendation]:
@@ -294,7 +299,7 @@ class Slatewise:
         return self._last_corpus[1]
 
     def _forget_models(self) -> None:
-        for name in ("_embedder", "_material"):
+        for name in ("_embedder", "_material", "_assess"):
             vars(self).pop(name, None)
 
     def _answer(self, attempt: str, given: str | PathLike[str]) -> Answer:

@@ -5,10 +5,9 @@ from dataclasses import asdict, replace
 from datetime import datetime
 
 from kg_store import MarkedAnswer, Store, StoredItem
-from slatewise.config import Settings
 from slatewise.intake.ocr import reader_version
 from slatewise.records import Answer, Document, Item, Reading, fingerprint
-from slatewise.workflows.assess import Marked, Work, by_teacher, model_version
+from slatewise.workflows.assess import Marked, Markers, Work, by_teacher
 
 Key = tuple[str, str, str]
 
@@ -75,7 +74,7 @@ def stored_marks(store: Store, answers: Sequence[Answer]) -> dict[Key, MarkedAns
     return {stored.key: stored for stored in store.answers(key[0] for key in keys) if stored.key in keys}
 
 
-def unmarked(store: Store, items: Mapping[str, Item], answers: Sequence[Answer], settings: Settings) -> list[Work]:
+def unmarked(store: Store, items: Mapping[str, Item], answers: Sequence[Answer], markers: Markers) -> list[Work]:
     """The answers that have no mark, or one given for another answer, item or model."""
     marks = stored_marks(store, answers)
     work = []
@@ -84,7 +83,7 @@ def unmarked(store: Store, items: Mapping[str, Item], answers: Sequence[Answer],
         if stored:
             before = _as_answer(stored)
             answer = _with_what_is_known(answer, before)
-            versions = item.version, model_version(item.kind, settings)
+            versions = item.version, markers.version(item.kind)
             if _content(answer) == _content(before) and versions == (stored.item_version, stored.model_version):
                 continue
         work.append((item, answer))

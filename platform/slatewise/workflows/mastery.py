@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime
 from itertools import groupby
 
-from kg_store import Evidence, Store
+from kg_store import ConceptGraph, Evidence, Store
 from kg_store.database import sorted_chunks
 from slatewise.config import PRETRAINED, Settings
 from slatewise.models.learner.predictor import Estimates
 from slatewise.models.learner.tracing import Tracer
-from slatewise.records import InputError, Mastery
+from slatewise.records import ABILITIES, InputError, Mastery
 from slatewise.storage.bundles import Shelf
 
 STUDENTS_AT_ONCE = 200
@@ -37,8 +37,7 @@ class Learner:
         return Learner(self._store, self._settings.model_copy(update={"learner_bundle": chosen}))
 
     def estimates(self, student_ids: Sequence[str], as_of: date | None, concepts: Sequence[str] = ()) -> Estimates:
-        as_of = as_of.date() if isinstance(as_of, datetime) else as_of
-        evidence = [each for each in self._store.evidence(student_ids) if not as_of or each.occurred_at.date() <= as_of]
+        evidence = _until(as_of, self._store.evidence(student_ids))
         graph = self._store.graph.around({*concepts, *(each.concept_id for each in evidence)})
         return Estimates(self.tracer, evidence, graph, as_of or today(), concepts)
 
@@ -46,6 +45,17 @@ class Learner:
         """By student, then concept. A concept with no evidence has no row."""
         chunks = sorted_chunks(student_ids, STUDENTS_AT_ONCE)
         return [each for chunk in chunks for each in self.estimates(chunk, as_of).mastery()]
+
+    def abilities(self, student_ids: Sequence[str], as_of: date | None = None) -> list[Mastery]:
+        """By student, in the order of `ABILITIES`. An answer shows each to its own degree, so each is traced alone."""
+        evidence, tracer, graph = _until(as_of, self._store.ability_evidence(student_ids)), self.tracer, ConceptGraph()
+        by_ability = ([each for each in evidence if each.concept_id == ability] for ability in ABILITIES)
+        found = (e for some in by_ability if some for e in Estimates(tracer, some, graph, as_of or today()).mastery())
+        return sorted(found, key=lambda each: each.student_id)
+
+
+def _until(day: date | None, evidence: list[Evidence]) -> list[Evidence]:
+    return [each for each in evidence if each.occurred_at.toordinal() <= day.toordinal()] if day else evidence
 
 
 def today() -> date:

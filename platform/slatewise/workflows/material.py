@@ -11,9 +11,9 @@ from PIL import Image
 from kg_store import ConceptGraph, Store
 from slatewise.config import Settings
 from slatewise.intake.pages import Decoder
-from slatewise.models.embedding.batches import cached_pages, cached_texts
 from slatewise.models.embedding.predictor import EmbeddingPredictor
 from slatewise.models.embedding.topology import PRIOR_MASTERY, concept_texts
+from slatewise.models.towers.caching import cached_texts, page_features, store_texts
 from slatewise.models.towers.image import PageFeatures
 from slatewise.models.towers.runtime import Floats
 from slatewise.records import Document, InputError, Tag
@@ -97,13 +97,8 @@ class Material:
         """Through the feature cache, so that a page goes through the tower once."""
         if page not in _pages(document):
             raise InputError(f"there is no page {page}: the file has {document.pages:,}")
-        model, key = self.predictor.model, page_key(document.sha256, page)
-        try:
-            return cached_pages([key], model.towers, self._settings)
-        except FileNotFoundError:
-            features = model.towers.read_pages(self.predictor.towers, [self._decoder.page(document, page, model.view)])
-        FeatureCache.of(self._settings, model.towers.page_version).put(key, features.of_page(0))
-        return features
+        arrays = page_features(self.predictor.model.towers, document, page, self.predictor.towers, self._decoder)
+        return PageFeatures(**{name: each[None] for name, each in arrays.items()})
 
     def has_read(self, document: Document) -> bool:
         """Whether its first page's features are cached, so that the file itself is not needed."""
@@ -114,9 +109,7 @@ class Material:
         if new := list(dict.fromkeys(each for each in texts if each not in self._text_vectors)):
             towers = self.predictor.model.towers
             cache = FeatureCache.of(self._settings, towers.text_version)
-            if unread := [each for each in new if not cache.has(text_key(each))]:
-                for text, features in zip(unread, towers.read_texts(self.predictor.towers, unread), strict=True):
-                    cache.put(text_key(text), {"text": features})
+            store_texts(towers, [each for each in new if not cache.has(text_key(each))], self.predictor.towers)
             vectors = self.predictor.text_vectors(cached_texts(new, towers, self._settings))
             self._text_vectors.update(zip(new, vectors, strict=True))
         return np.stack([self._text_vectors[each] for each in texts])

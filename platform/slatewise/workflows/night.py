@@ -21,7 +21,7 @@ from slatewise.reports.previews import Previews
 from slatewise.storage import files
 from slatewise.storage.publication import Publication
 from slatewise.workflows import evidence
-from slatewise.workflows.assess import MARK, Work
+from slatewise.workflows.assess import MARK, Markers, Work
 from slatewise.workflows.corpus import Corpus
 from slatewise.workflows.graph import place_items
 from slatewise.workflows.mastery import Learner, today
@@ -61,7 +61,7 @@ def run_night(
     summary, out = NightSummary(), files.to_uri(out)
     progress("Reading the drop", 0, None)
     with summary.timing("intake"):
-        drop = read_drop(files.to_uri(drop_location), settings)
+        markers, drop = Markers(settings), read_drop(files.to_uri(drop_location), settings)
     summary.inputs, summary.warnings = len(drop.answers) + len(drop.rejected), drop.warnings
     with (
         files.sole_writer(out),
@@ -77,9 +77,9 @@ def run_night(
         corpus = Corpus(files.to_uri(figures), material, decoder) if figures else None
         summary.learner_version, summary.as_of = learner.tracer.version, str(as_of or today())
         with summary.timing("plan"):
-            work = _plan(drop, store, settings, summary)
+            work = _plan(drop, store, markers, summary)
         with summary.timing("mark"):
-            unreadable = _mark(work, store, settings, summary, runner, progress)
+            unreadable = _mark(work, store, markers, summary, runner, progress)
         progress("Writing the report", 0, None)
         with summary.timing("report"):
             for picture in filter(None, (item.picture for item in drop.items.values())):
@@ -90,13 +90,13 @@ def run_night(
     return summary
 
 
-def _plan(drop: Drop, store: Store, settings: Settings, summary: NightSummary) -> list[Work]:
+def _plan(drop: Drop, store: Store, markers: Markers, summary: NightSummary) -> list[Work]:
     placed = place_items(store, drop.items)
     items, summary.concepts_added, summary.graph_version = placed.items, placed.added, placed.graph.version
     summary.warnings += placed.warnings
     store.save_students(drop.students or [])
     evidence.record_items(store, items.values())
-    tonight = evidence.unmarked(store, items, drop.answers, settings)
+    tonight = evidence.unmarked(store, items, drop.answers, markers)
     summary.skipped = len(drop.answers) - len(tonight)
     earlier, reworded = evidence.outdated(store, items, drop.answers)
     summary.earlier_answers_remarked = len(earlier)
@@ -108,16 +108,17 @@ def _plan(drop: Drop, store: Store, settings: Settings, summary: NightSummary) -
 
 
 def _mark(
-    work: list[Work], store: Store, settings: Settings, summary: NightSummary, runner: Runner, progress: Progress
+    work: list[Work], store: Store, markers: Markers, summary: NightSummary, runner: Runner, progress: Progress
 ) -> list[Rejection]:
     """Returns the answers whose scans turned out to be unreadable, in the drop's order."""
     if not work:
         return []
     progress("Loading the models", 0, None)
-    _fetch_weights(work, settings)
+    for source in {source for item, _ in work for source in markers.sources[item.kind]}:
+        weights_folder(source)  # Once, before any worker wants them.
     rejected: dict[str, Rejection] = {}
     finished, started = 0, datetime.now(UTC)
-    with closing(runner(MARK, list(_batches(work)), settings)) as batches:
+    with closing(runner(MARK, list(_batches(work)), markers.settings)) as batches:
         for done in batches:
             marks = [each for each in done.result if not isinstance(each, Rejection)]
             rejected.update((each.source, each) for each in done.result if isinstance(each, Rejection))
@@ -129,24 +130,19 @@ def _mark(
     return [rejected[answer.source] for _, answer in work if answer.source in rejected]
 
 
-def _fetch_weights(work: Sequence[Work], settings: Settings) -> None:
-    """Once, before any worker wants them."""
-    weights_folder(settings.sentence_model)
-    weights_folder(settings.entailment_model)
-    if any(item.kind == "picture" for item, _ in work):
-        weights_folder(settings.image_model)
-
-
 def _batches(work: Sequence[Work]) -> Iterator[list[Work]]:
     """Answers to one item go together, and equal answers side by side, so that a worker computes each once."""
     size = min(max(len(work) // 16, ANSWERS_PER_BATCH[0]), ANSWERS_PER_BATCH[1])
     batch: list[Work] = []
     cost = 0
-    for item, answer in sorted(work, key=lambda each: (each[0].item_id, each[1].text)):
+    ordered = sorted(work, key=lambda each: (each[0].item_id, each[1].text))
+    for at, (item, answer) in enumerate(ordered, 1):
         batch.append((item, answer))
         cost += 1 + len(answer.text) // 100
         cost += PAGE_AS_ANSWERS * answer.scan.pages if answer.scan and not answer.reading else 0
-        if cost >= size:
+        # Two workers that began one picture together would both read it.
+        splits_a_picture = item.kind == "picture" and at < len(ordered) and ordered[at][0] is item
+        if cost >= (ANSWERS_PER_BATCH[1] + size if splits_a_picture else size):
             yield batch
             batch, cost = [], 0
     if batch:

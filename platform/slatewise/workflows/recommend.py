@@ -47,7 +47,13 @@ class Recommender:
             if new := [each.concept_id for found in chosen.values() for each in found if each.action == "start"]:
                 estimates = self._learner.estimates(chunk, as_of, new)
             filled = self._filled(chosen, known, estimates)
-            yield [Standing(s, list(known[s].values()), [filled[s, e.concept_id] for e in chosen[s]]) for s in chunk]
+            abilities: dict[str, list[Mastery]] = {student_id: [] for student_id in chunk}
+            for each in self._learner.abilities(chunk, as_of):
+                abilities[each.student_id].append(each)
+            yield [
+                Standing(s, list(known[s].values()), [filled[s, e.concept_id] for e in chosen[s]], abilities[s])
+                for s in chunk
+            ]
 
     def _filled(
         self, chosen: Mapping[str, Sequence[Recommendation]], known: Mapping[str, Known], estimates: Estimates

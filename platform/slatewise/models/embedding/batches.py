@@ -8,12 +8,12 @@ import numpy as np
 
 from slatewise.config import Settings
 from slatewise.intake.pages import Decoder
+from slatewise.models.towers.caching import cached_arrays, cached_texts
 from slatewise.models.towers.image import PageFeatures, tower_view
 from slatewise.models.towers.reading import TowerChoice
-from slatewise.models.towers.runtime import Floats
 from slatewise.models.towers.text import caption_windows
 from slatewise.records import Example
-from slatewise.storage.features import Arrays, FeatureCache, page_key, text_key
+from slatewise.storage.features import Arrays, page_key
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,4 @@ class Batches:
 
 
 def cached_pages(keys: Sequence[str], towers: TowerChoice, settings: Settings) -> PageFeatures:
-    found = list(map(FeatureCache.of(settings, towers.page_version).get, keys))
-    return PageFeatures._make(np.stack([each[name] for each in found]) for name in PageFeatures._fields)
-
-
-def cached_texts(texts: Sequence[str], towers: TowerChoice, settings: Settings) -> Floats:
-    cache = FeatureCache.of(settings, towers.text_version)
-    found = {text: cache.get(text_key(text))["text"] for text in set(texts)}
-    return np.stack([found[text] for text in texts])
+    return PageFeatures(**cached_arrays(keys, towers, settings))

@@ -12,12 +12,13 @@ from kg_store import ConceptGraph
 from slatewise.config import Settings
 from slatewise.models.embedding import metrics
 from slatewise.models.embedding.attention import NEAR
-from slatewise.models.embedding.batches import Batches, cached_texts
+from slatewise.models.embedding.batches import Batches
 from slatewise.models.embedding.config import EmbeddingConfig
 from slatewise.models.embedding.network import Blend, EmbeddingNetwork, Parts, Shape
 from slatewise.models.embedding.objective import Objective
 from slatewise.models.embedding.saving import bundle_contents
 from slatewise.models.embedding.topology import Topology, concept_texts
+from slatewise.models.towers.caching import cached_texts
 from slatewise.models.towers.runtime import Floats
 from slatewise.models.training.loop import as_tensors
 from slatewise.records import Example

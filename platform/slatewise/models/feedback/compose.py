@@ -17,4 +17,11 @@ def compose_feedback(judgement: Judgement) -> str:
     if missed:
         lead = "You could add" if judgement.verdict == "correct" else "Your answer does not yet show"
         parts.append(f"{'You may have missed' if judgement.doubt else lead}: {missed}.")
+    for each in judgement.findings if not judgement.doubt else ():
+        if each.kind == "omission":
+            parts.append(f"You {'could add' if judgement.verdict == 'correct' else 'left out'}: “{each.point}”.")
+        elif each.kind == "off_topic":
+            parts.append(f"The picture shows: “{each.point}”")
+        elif each.quote:
+            parts.append(f"You wrote “{each.quote}”, where the picture shows “{each.point}”.")
     return " ".join(parts)

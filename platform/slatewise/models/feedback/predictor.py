@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from slatewise.models.comparison import compare
-from slatewise.models.judging import Calibration, judge
+from slatewise.models.judging import judge, with_rules
+from slatewise.models.scales import Scale
 from slatewise.models.towers import Towers
 from slatewise.records import Judgement, Response
 
-CALIBRATION = Calibration(bias=-1.38, similarity=1.56, entailment=0.11, converse=0.09, key_words=2.42, brevity=0.60)
+COVERED = Scale(-1.38, {"similarity": 1.56, "entailment": 0.11, "converse": 0.09, "key_words": 2.42, "brevity": 0.60})
 
 
 class FeedbackPredictor:
@@ -15,5 +16,14 @@ class FeedbackPredictor:
         self._towers = towers
 
     def predict(self, responses: Sequence[Response]) -> list[Judgement]:
-        compared = zip(responses, compare(self._towers, responses), strict=True)
-        return [judge(response, references, CALIBRATION) for response, references in compared]
+        compared = compare(self._towers.sentence, self._towers.entailment, responses)
+        return [
+            max(
+                (
+                    judge(each, [(e, with_rules(each, e, COVERED(e.signals))) for e in points], each.text)
+                    for points in references
+                ),
+                key=lambda judgement: judgement.score,
+            )
+            for each, references in zip(responses, compared, strict=True)
+        ]

@@ -5,8 +5,15 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import adaptive_avg_pool2d, linear, normalize, one_hot
-from transformers import AutoModel, AutoModelForSequenceClassification, SiglipTextModel, SiglipVisionModel
+from torch.nn.functional import adaptive_avg_pool2d, elu, linear, normalize, one_hot
+from transformers import (
+    AutoModel,
+    AutoModelForSequenceClassification,
+    OwlViTForObjectDetection,
+    SiglipTextModel,
+    SiglipVisionModel,
+)
+from transformers.image_utils import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 from transformers.utils import logging
 
 from slatewise.records import SetupError
@@ -71,6 +78,37 @@ class TimmNetwork(nn.Module):
         return normalize(self.model.forward_head(last).float(), dim=-1), normalize(regions, dim=-1), shares
 
 
+class DetectorNetwork(nn.Module):
+    """uint8 pixels to, for each patch, a region: its unit vector, its (shift, scale), and its centre and size."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.model = OwlViTForObjectDetection.from_pretrained(folder, dtype=torch.float32)
+        del self.model.owlvit.text_model
+        side = self.model.config.vision_config.image_size
+        self.example = (torch.zeros(1, side, side, 3, dtype=torch.uint8),)
+        self.scale: Tensor
+        self.register_buffer("scale", 255 * torch.tensor([OPENAI_CLIP_MEAN, OPENAI_CLIP_STD]), persistent=False)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        grid = self.model.image_embedder(((pixels.float() - self.scale[0]) / self.scale[1]).permute(0, 3, 1, 2))[0]
+        patches, head = grid.flatten(1, 2), self.model.class_head
+        scales = torch.cat([head.logit_shift(patches), elu(head.logit_scale(patches)) + 1], dim=-1)
+        return normalize(head.dense0(patches).float(), dim=-1), scales, self.model.box_predictor(patches, grid)
+
+
+class WordNetwork(nn.Module):
+    """Unpadded token ids [batch, length] to unit vectors [batch, width] in the detector's space."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        both = OwlViTForObjectDetection.from_pretrained(folder, dtype=torch.float32).owlvit
+        self.model, self.projection, self.example = both.text_model, both.text_projection, (EXAMPLE_IDS,)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return normalize(self.projection(self.model(input_ids=ids).last_hidden_state[:, -1]).float(), dim=-1)
+
+
 class CaptionNetwork(nn.Module):
     """Token ids [batch, positions] to unit vectors [batch, width] in the image network's space."""
 
@@ -96,7 +134,8 @@ class SentenceNetwork(nn.Module):
 
 
 class EntailmentNetwork(nn.Module):
-    """Unpadded token and segment ids of pairs, each [batch, length], to logits [batch, labels]."""
+    """Unpadded token and segment ids of pairs, each [batch, length], to the logits and, beside them, the first
+    token's last state: [batch, labels + width]."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
@@ -104,14 +143,16 @@ class EntailmentNetwork(nn.Module):
         self.example = (EXAMPLE_IDS, torch.zeros_like(EXAMPLE_IDS))
 
     def forward(self, ids: Tensor, segments: Tensor) -> Tensor:
-        logits: Tensor = self.model(input_ids=ids, token_type_ids=segments).logits
-        return logits.float()
+        output = self.model(input_ids=ids, token_type_ids=segments, output_hidden_states=True)
+        return torch.cat([output.logits.float(), output.hidden_states[-1][:, 0].float()], dim=-1)
 
 
 NETWORKS: dict[str, Any] = {
     "image": ImageNetwork,
     "timm": TimmNetwork,
+    "detector": DetectorNetwork,
+    "word": WordNetwork,
     "caption": CaptionNetwork,
     "sentence": SentenceNetwork,
-    "entailment": EntailmentNetwork,
+    "pair": EntailmentNetwork,
 }

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from slatewise.intake.decoding import Pixels
+from slatewise.intake.images import View
 from slatewise.intake.pages import DECODING_REVISION
 from slatewise.models.towers import Towers
-from slatewise.models.towers.image import GRID, ImageTower, PageFeatures
+from slatewise.models.towers.image import GRID, ImageTower, PageFeatures, tower_view
 from slatewise.models.towers.runtime import NETWORKS_REVISION, Floats
 from slatewise.models.towers.text import CaptionTower, SentenceTower, caption_windows
 from slatewise.models.towers.weights import tower_config, weights_version
 from slatewise.records import fingerprint
+from slatewise.storage.features import Arrays
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,14 @@ class TowerChoice:
         caption = tower_config(self.caption)["text_config"]
         blocks = [caption.get("projection_size") or caption.get("hidden_size", 768)] * min(2, self.windows)
         return blocks + ([tower_config(self.sentence)["hidden_size"]] if self.sentence else [])
+
+    @property
+    def view(self) -> View:
+        return tower_view(self.image)
+
+    def page_arrays(self, towers: Towers, pages: Sequence[Pixels]) -> list[Arrays]:
+        features = self.read_pages(towers, pages)
+        return [features.of_page(index) for index in range(len(pages))]
 
     def read_pages(self, towers: Towers, pages: Sequence[Pixels]) -> PageFeatures:
         return towers.load(ImageTower, self.image, self.grid)(pages)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
+from scipy.special import softmax
 from tokenizers import Tokenizer
 
 from slatewise.hardware import Hardware
@@ -28,7 +29,7 @@ class TextTower(Generic[Text]):
 
     def __init__(self, name: str, source: str, hardware: Hardware, cache: Path) -> None:
         self.config = tower_config(source)
-        self.tokenizer = _tokenizer(source, 512)
+        self.tokenizer = self._new_tokenizer(source)
         self.network = load_network(name, source, hardware, cache)
         self._remembered: OrderedDict[Text, Floats] = OrderedDict()
 
@@ -50,6 +51,9 @@ class TextTower(Generic[Text]):
         while len(self._remembered) > REMEMBERED:
             self._remembered.popitem(last=False)
         return np.stack([results[text] for text in texts])
+
+    def _new_tokenizer(self, source: str) -> Any:
+        return _tokenizer(source, 512)
 
     def _encode(self, text: Text) -> tuple[list[int], ...]:
         return (self.tokenizer.encode(text).ids,)
@@ -75,13 +79,19 @@ class CaptionTower(TextTower[str | Window]):
 
 class EntailmentTower(TextTower[tuple[str, str]]):
     def __init__(self, source: str, hardware: Hardware, cache: Path) -> None:
-        super().__init__("entailment", source, hardware, cache)
+        super().__init__("pair", source, hardware, cache)
         labels = {name.lower(): int(index) for index, name in self.config["id2label"].items()}
         self._order = [labels[name] for name in ("entailment", "neutral", "contradiction")]
 
-    def logits(self, pairs: Sequence[tuple[str, str]]) -> Floats:
-        """(premise, hypothesis) pairs to [pairs, 3]: entailment, neutral, contradiction."""
-        return self(pairs)[:, self._order]
+    def outputs(self, pairs: Sequence[tuple[str, str]]) -> Floats:
+        """(premise, hypothesis) pairs to the logits of entailment, neutral and contradiction, and then the state."""
+        found = self(pairs)
+        return np.hstack([found[:, self._order], found[:, len(self._order) :]])
+
+    def chances(self, pairs: Sequence[tuple[str, str]]) -> Floats:
+        """[pairs, 3], in the same order."""
+        chances: Floats = softmax(self(pairs)[:, self._order], axis=1)
+        return chances
 
     def _encode(self, text: tuple[str, str]) -> tuple[list[int], ...]:
         encoding = self.tokenizer.encode(*text)

@@ -1,18 +1,21 @@
 """The real architectures with tiny random weights, for the `tiny` presets and the tests. Nothing is downloaded."""
 
+import json
 import string
 from pathlib import Path
 
 from filelock import FileLock
 
+CHARACTERS = string.ascii_lowercase + string.digits
 WORDS = ["[PAD]", "</s>", "[UNK]", "[CLS]", "[SEP]"]
-WORDS += [prefix + each for prefix in ("", "##") for each in string.ascii_lowercase + string.digits]
+WORDS += [prefix + each for prefix in ("", "##") for each in CHARACTERS]
+NAMES = ("image_model", "sentence_model", "entailment_model", "detector_model")
 SIZES = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
 
 
 def tiny_towers(folder: Path) -> dict[str, str]:
     """The settings that name them. They are written to the folder if they are not there."""
-    sources = {name: str(folder / name) for name in ("image_model", "sentence_model", "entailment_model")}
+    sources = {name: str(folder / name) for name in NAMES}
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
         if not all(Path(source, "tokenizer.json").exists() for source in sources.values()):
@@ -49,7 +52,18 @@ def _write(folder: Path) -> None:
                 id2label={0: "contradiction", 1: "entailment", 2: "neutral"},
             )
         ),
+        "detector_model": transformers.OwlViTForObjectDetection(
+            transformers.OwlViTConfig(
+                text_config={**text, "bos_token_id": 0, "eos_token_id": 1},
+                vision_config={**SIZES, "image_size": 56, "patch_size": 8},
+                projection_dim=32,
+            )
+        ),
     }
+    pieces = ["<|startoftext|>", "<|endoftext|>", *(each + end for end in ("", "</w>") for each in CHARACTERS)]
     for name, model in models.items():
         model.save_pretrained(folder / name)
+        if name == "detector_model":
+            (folder / name / "vocab.json").write_text(json.dumps({each: at for at, each in enumerate(pieces)}))
+            (folder / name / "merges.txt").write_text("#version: 0.2\n")
         tokenizer.save(str(folder / name / "tokenizer.json"))

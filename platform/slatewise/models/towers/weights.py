@@ -9,8 +9,8 @@ from typing import Any
 from slatewise.hardware import switch_off_telemetry
 from slatewise.records import SetupError, fingerprint
 
-NEEDED = ("config.json", "model.safetensors", "tokenizer.json")
-WANTED = (*NEEDED, "preprocessor_config.json", "tokenizer_config.json")
+NEEDED: tuple[str, ...] = ("config.json", "model.safetensors", "tokenizer.json")
+WANTED = (*NEEDED, "preprocessor_config.json", "tokenizer_config.json", "vocab.json", "merges.txt")
 
 
 @cache
@@ -22,7 +22,9 @@ def weights_folder(source: str) -> Path:
     import huggingface_hub as hub
 
     name, _, revision = source.partition("@")
-    needed = NEEDED[:2] if name.startswith("timm/") else NEEDED
+    needed = NEEDED
+    if name.startswith("timm/") or "owlvit" in name:  # They have no tokenizer.json.
+        needed = (*NEEDED[:2], *(("vocab.json", "merges.txt") if "owlvit" in name else ()))
     try:
         cached = [hub.try_to_load_from_cache(name, file, revision=revision or None) for file in needed]
         if all(isinstance(path, str) for path in cached):

@@ -10,12 +10,13 @@ from slatewise.config import Settings
 from slatewise.intake.curricula import graph_for
 from slatewise.intake.examples import read_examples
 from slatewise.intake.folder import Folder
-from slatewise.models.embedding.batches import cached_pages, cached_texts
+from slatewise.models.embedding.batches import cached_pages
 from slatewise.models.embedding.config import EmbeddingConfig, preset_config
 from slatewise.models.embedding.metrics import figures
 from slatewise.models.embedding.predictor import EmbeddingModel, EmbeddingPredictor
 from slatewise.models.embedding.topology import concept_texts
 from slatewise.models.towers import Towers
+from slatewise.models.towers.caching import cached_texts
 from slatewise.models.towers.image import PageFeatures
 from slatewise.models.towers.reading import TowerChoice
 from slatewise.models.towers.runtime import Floats
@@ -36,7 +37,7 @@ PAGES_AT_ONCE = 256
 
 
 class EmbeddingRecipe:
-    table = "examples"
+    needs = "examples.csv"
     uses_loop = True
 
     def __init__(self, data: str, settings: Settings, runner: Runner, progress: Progress) -> None:
@@ -44,6 +45,10 @@ class EmbeddingRecipe:
         progress("Checking the data", 0, None)
         folder = Folder(data, settings)
         self.examples = read_examples(folder, graph_for(folder, settings))
+
+    @staticmethod
+    def suits(folder: Folder) -> bool:
+        return bool(folder.table_file("examples"))
 
     @staticmethod
     def preset(name: Preset, settings: Settings) -> EmbeddingConfig:

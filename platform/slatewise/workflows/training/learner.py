@@ -27,7 +27,7 @@ PRIOR_ANSWERS = 5  # Of the overall mean, in each item's mean.
 
 
 class LearnerRecipe:
-    table = "answers"
+    needs = "answers.csv"
     uses_loop = False
 
     def __init__(self, data: str, settings: Settings, runner: Runner, progress: Progress) -> None:
@@ -36,6 +36,10 @@ class LearnerRecipe:
         self._uri, self._progress, self._graph = data, progress, graph_for(folder, settings)
         self._marks = read_marks(folder, self._graph, settings)
         self.history = cache(self._history)
+
+    @staticmethod
+    def suits(folder: Folder) -> bool:
+        return bool(folder.table_file("answers"))
 
     @staticmethod
     def preset(name: Preset, settings: Settings) -> LearnerConfig:

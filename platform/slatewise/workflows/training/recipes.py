@@ -10,6 +10,7 @@ from slatewise.storage import files
 from slatewise.storage.bundles import Bundle
 from slatewise.workflows.running import Runner
 from slatewise.workflows.summary import Progress
+from slatewise.workflows.training.diagnosis import DiagnosisRecipe
 from slatewise.workflows.training.embedding import EmbeddingRecipe
 from slatewise.workflows.training.learner import LearnerRecipe
 from slatewise.workflows.training.looping import Fitted, Loop
@@ -18,11 +19,14 @@ Scores = dict[str, float]
 
 
 class Recipe(Protocol):
-    table: str  # The table that a folder of its data has.
+    needs: str  # What a folder of its data has, in words.
     uses_loop: bool  # If not, it needs no Ray.
 
     def __init__(self, data: str, settings: Settings, runner: Runner, progress: Progress) -> None:
         """Reads the data, and raises InputError for all that is wrong with it."""
+
+    @staticmethod
+    def suits(folder: Folder) -> bool: ...
 
     @staticmethod
     def preset(name: Preset, settings: Settings) -> Config: ...
@@ -40,7 +44,11 @@ class Recipe(Protocol):
     def baselines(self, split: Split) -> dict[str, Scores]: ...
 
 
-RECIPES: dict[str, type[Recipe]] = {"embedding": EmbeddingRecipe, "learner": LearnerRecipe}
+RECIPES: dict[str, type[Recipe]] = {
+    "embedding": EmbeddingRecipe,
+    "diagnosis": DiagnosisRecipe,
+    "learner": LearnerRecipe,
+}
 
 
 def recipe_for(model: str) -> type[Recipe]:
@@ -50,8 +58,8 @@ def recipe_for(model: str) -> type[Recipe]:
 
 
 def models_for(data: files.Location, settings: Settings) -> list[str]:
-    """Those that the folder has a table for."""
+    """Those that the folder has data for."""
     folder = Folder(files.to_uri(data), settings)
-    if not (found := [model for model, recipe in RECIPES.items() if folder.table_file(recipe.table)]):
-        raise InputError(f"{folder.uri} has no {' or '.join(f'{each.table}.csv' for each in RECIPES.values())}")
+    if not (found := [model for model, recipe in RECIPES.items() if recipe.suits(folder)]):
+        raise InputError(f"{folder.uri} has no {', no '.join(each.needs for each in RECIPES.values())}")
     return found

@@ -3,6 +3,9 @@
 import re
 import textwrap
 import unicodedata
+from functools import lru_cache
+
+from lemminflect import getAllLemmas
 
 from slatewise.records import Item
 
@@ -42,7 +45,13 @@ def words(text: str) -> list[str]:
 def key_words(text: str) -> frozenset[str]:
     """The words that carry meaning, without their endings."""
     found = [word for word in words(text) if word not in _FUNCTION_WORDS] or words(text)
-    return frozenset(_ENDING.sub("", word) for word in found)
+    return frozenset(map(_stem, found))
+
+
+@lru_cache(65536)
+def _stem(word: str) -> str:
+    lemmas = getAllLemmas(word)
+    return _ENDING.sub("", (lemmas.get("VERB") or lemmas.get("NOUN") or [word])[0])
 
 
 def negations(text: str) -> int:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from fractions import Fraction
 
-from slatewise.models.wording import tidy
+from slatewise.models.language.wording import tidy
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "

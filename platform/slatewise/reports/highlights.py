@@ -1,0 +1,102 @@
+"""Findings as a reader sees them: numbered, marked in the text, boxed on pictures, and counted for a class."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from kg_store import MarkedAnswer
+
+Stored = Mapping[str, Any]  # A `Finding` as the store keeps it.
+
+COMMON_SHOWN, QUOTES_SHOWN = 10, 3
+LABELS = {
+    "wrong_object": "Wrong object",
+    "wrong_attribute": "Wrong attribute",
+    "wrong_number": "Wrong number",
+    "wrong_action": "Wrong action",
+    "wrong_position": "Wrong position",
+    "omission": "Left out",
+    "off_topic": "Off topic",
+    "missed": "Missing point",
+}
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some of a text. `numbers` are those of the issues that end here."""
+
+    text: str
+    is_marked: bool
+    numbers: list[int]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Left, top, width and height, in percent of the page."""
+
+    place: tuple[float, ...]
+    numbers: list[int]
+
+
+@dataclass(frozen=True)
+class Common:
+    item_id: str
+    kind: str
+    point: str
+    students: int
+    quotes: list[str]
+    practice: str
+
+
+def issues_of(answer: MarkedAnswer) -> list[Stored]:
+    """They are numbered from 1 in this order."""
+    return [each for each in answer.findings if each["kind"] != "covered"]
+
+
+def pieces_of(text: str, issues: Sequence[Stored], offset: int = 0) -> list[Piece]:
+    """`offset` is where this text starts in the one that the issues point into."""
+    spans = {n: (e["start"] - offset, e["end"] - offset) for n, e in enumerate(issues, 1) if e.get("start") is not None}
+    cuts = sorted({0, len(text), *(min(max(at, 0), len(text)) for span in spans.values() for at in span)})
+    return [
+        Piece(text[a:b], any(s <= a < e for s, e in spans.values()), [n for n, (_, e) in spans.items() if e == b])
+        for a, b in pairwise(cuts)
+    ]
+
+
+def frames_of(issues: Sequence[Stored], field: str, page: int = 1) -> list[Frame]:
+    """Issues with the same box share a frame."""
+    found = defaultdict(list)
+    for number, issue in enumerate(issues, 1):
+        if (box := issue.get(field)) and box["page"] == page:
+            sides = box["left"], box["top"], box["right"] - box["left"], box["bottom"] - box["top"]
+            whole = (box["width"], box["height"]) * 2
+            found[tuple(round(100 * side / max(1, of), 1) for side, of in zip(sides, whole, strict=True))].append(
+                number
+            )
+    return [Frame(place, numbers) for place, numbers in found.items()]
+
+
+def counted_issues(answers: Iterable[MarkedAnswer]) -> dict[tuple[str, str, str], tuple[str, str]]:
+    """One student's, by item, kind and point: a quotation and what to practise. Answers in review are left out."""
+    return {
+        (answer.item_id, each["kind"], each["point"]): (each.get("quote", ""), each.get("practice", ""))
+        for answer in answers
+        if answer.status == "ok"
+        for each in issues_of(answer)
+        if answer.verdict != "correct" or each.get("quote")
+    }
+
+
+def most_common(students: Iterable[Mapping[tuple[str, str, str], tuple[str, str]]]) -> list[Common]:
+    """Those that two or more students share."""
+    found = defaultdict(list)
+    for issues in students:
+        for key, said in issues.items():
+            found[key].append(said)
+    ranked = sorted((each for each in found.items() if len(each[1]) > 1), key=lambda each: (-len(each[1]), each[0]))
+    return [
+        Common(*key, len(said), [q for q, _ in Counter(q for q, _ in said if q).most_common(QUOTES_SHOWN)], said[0][1])
+        for key, said in ranked[:COMMON_SHOWN]
+    ]

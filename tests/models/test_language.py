@@ -1,0 +1,64 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from slatewise.models.language.cleaning import clean
+from slatewise.models.language.copies import Copy
+from slatewise.models.language.grammar import parse
+from slatewise.records import Item
+
+ITEM = Item("Q", "What is the girl doing?", ("The girl is feeding the horse a carrot.",))
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        ("the gril is feding the hourse a carot", "the girl is feeding the horse a carrot"),
+        ("SHE IS SWIMING", "SHE IS SWIMMING"),
+        ("a house, a parrot and DHCP in H2O", "a house, a parrot and DHCP in H2O"),
+        ("\ufb01ne\u00a0½", "fine ½"),
+    ],
+)
+def test_slips_are_repaired_and_real_words_are_not(written, read):
+    assert clean(written, ITEM).text == read
+
+
+@given(
+    st.text("ab c", max_size=30), st.lists(st.tuples(st.sampled_from(["a+", "b", " c"]), st.text("abx", max_size=3)))
+)
+def test_a_copy_is_what_re_would_give_and_points_back_in_order(text, edits):
+    copy, expected = Copy.of(text), text
+    for pattern, new in edits[:4]:
+        copy, expected = copy.sub(re.compile(pattern), new), re.sub(pattern, new, expected)
+    assert (copy.text, len(copy.sources)) == (expected, len(expected))
+    assert [start for start, _ in copy.sources] == sorted(start for start, _ in copy.sources)
+    assert all(text[slice(*span)] == "c" for each, span in zip(copy.text, copy.sources, strict=True) if each == "c")
+
+
+@given(st.text(max_size=80))
+def test_any_text_is_parsed_into_spans_of_itself(text):
+    copy = clean(text, ITEM)
+    for word in parse(copy.text):
+        assert copy.text[slice(*word.span)].lower() == word.text
+        assert text[slice(*copy.source_of(word.span))]
+
+
+@pytest.mark.parametrize(
+    ("text", "roles"),
+    [
+        ("The frog is catching a fly.", "frog:object catch:action fly:object"),
+        (
+            "Two black cats sleep below an orange.",
+            "2:number black:attribute cat:object sleep:action under:position orange:object",
+        ),
+        ("She doesn't wake", "wake:action"),
+        (
+            "boy eat pizza next to 3 small dogs",
+            "boy:object eat:action pizza:object beside:position 3:number small:attribute dog:object",
+        ),
+    ],
+)
+def test_roles(text, roles):
+    assert [f"{each.lemma}:{each.role}" for each in parse(text) if each.is_content] == roles.split()
