@@ -29,13 +29,34 @@ class Words:
 
 WORDS = {
     "development": Words(
-        [("man", "running", "🏃‍♂️"), ("woman", "dancing", "💃"), ("eagle", "flying", "🦅"), ("dog", "walking", "🐕")],
-        ["sleeping", "eating", "singing", "crying"],
-        [("red", "apples", "🍎"), ("green", "apples", "🍏"), ("", "trees", "🌳"), ("", "houses", "🏠")],
+        [
+            ("man", "running", "🏃‍♂️"),
+            ("woman", "dancing", "💃"),
+            ("eagle", "flying", "🦅"),
+            ("dog", "walking", "🐕"),
+            ("skier", "skiing", "⛷️"),
+            ("golfer", "golfing", "🏌️"),
+            ("rabbit", "hopping", "🐇"),
+            ("duck", "standing", "🦆"),
+        ],
+        ["sleeping", "eating", "singing", "crying", "writing", "cooking", "lying", "rowing"],
+        [
+            ("red", "apples", "🍎"),
+            ("green", "apples", "🍏"),
+            ("", "trees", "🌳"),
+            ("", "houses", "🏠"),
+            ("", "bells", "🔔"),
+            ("", "keys", "🔑"),
+            ("yellow", "lemons", "🍋"),
+            ("red", "balloons", "🎈"),
+        ],
         ["bananas", "buses", "boxes", "sheep"],
         ("small", "big"),
         {"down": "above", "up": "under", "right": "to the left of", "left": "to the right of"},
-        ["The {doer} is {doing} {place} {number} {look} {things}."],
+        [
+            "The {doer} is {doing} {place} {number} {look} {things}.",
+            "We have {number} {look} {things} with one {doer} {doing} {place} them.",
+        ],
         ["I like football.", "My sister has a birthday on Monday.", "It is time for lunch."],
     ),
     "test": Words(

@@ -57,6 +57,14 @@ class MarkedAnswer:
     first_seen_at: datetime | None = None  # Set by the store, once.
     abilities: dict[str, float] = field(default_factory=dict)
     supported: float | None = None
+    strengths: list[str] = field(default_factory=list)
+    issues: list[str] = field(default_factory=list)
+    suggestions: list[str] = field(default_factory=list)
+    summary: str = ""
+    written_by: str = ""
+    transcript_words: list[list[int]] = field(
+        default_factory=list
+    )  # Each one's place in the transcript, and then on the scan.
 
     @property
     def key(self) -> tuple[str, str, str]:

@@ -92,6 +92,11 @@ answers = Table(
     *_required(JSON, "findings"),
     Column("abilities", JSON, nullable=False, server_default="{}"),
     Column("supported", Double),
+    *(
+        Column(name, JSON, nullable=False, server_default="[]")
+        for name in ("strengths", "issues", "suggestions", "transcript_words")
+    ),
+    *(Column(name, Text, nullable=False, server_default="") for name in ("summary", "written_by")),
     *_required(Integer, "graph_version"),
     Column("answered_at", UtcTime),
     *_required(UtcTime, "first_seen_at"),

@@ -32,9 +32,12 @@ class Settings(BaseSettings):
     image_model: str = "google/siglip-base-patch16-224@7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
     sentence_model: str = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
     entailment_model: str = "cross-encoder/nli-deberta-v3-small@fa2804872c3b4bd748f38c0185cc85775361e735"
+    grading_model: str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
+    decoder_model: str = "google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab"
     detector_model: str = "google/owlvit-base-patch32@cbc355fb364588351c5d51c7f74465e8e7ec6f72"
     embedding_bundle: str | None = None
     diagnosis_bundle: str | None = None
+    feedback_bundle: str | None = None
     learner_bundle: str | None = None
     ability_matrix: str | None = None
 
@@ -53,7 +56,9 @@ class Settings(BaseSettings):
     def _absolute_if_local(cls, uri: str | None) -> str | None:
         return uri and (uri.rstrip("/") if uri.startswith("s3://") else str(Path(uri).expanduser().absolute()))
 
-    @field_validator("image_model", "sentence_model", "entailment_model", "detector_model")
+    @field_validator(
+        "image_model", "sentence_model", "entailment_model", "grading_model", "decoder_model", "detector_model"
+    )
     @classmethod
     def _absolute_if_folder(cls, source: str) -> str:
         return str(Path(source).absolute()) if Path(source).is_dir() else source

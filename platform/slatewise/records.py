@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Literal
 
@@ -17,6 +17,15 @@ Split = Literal["train", "validation", "test"]
 Misreading = Literal[
     "wrong_object", "wrong_attribute", "wrong_number", "wrong_action", "wrong_position", "omission", "off_topic"
 ]
+Weakness = Literal[
+    "missing_point",
+    "contradiction",
+    "reasoning_jump",
+    "wrong_citation",
+    "image_text_contradiction",
+    "misread_statistic",
+]
+Level = Literal["plain", "standard", "technical"]
 Ability = Literal["main_idea", "detail", "relations", "reference"]
 
 ABILITIES: dict[Ability, str] = {
@@ -89,6 +98,15 @@ class Tag:
 
 
 @dataclass(frozen=True, slots=True)
+class Term:
+    """An entry of the user's lexicon. `plain` says it in everyday words."""
+
+    term: str
+    variants: tuple[str, ...] = ()
+    plain: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Item:
     item_id: str
     question: str
@@ -97,6 +115,8 @@ class Item:
     concepts: tuple[str, ...] = ()
     kind: Kind = "open"
     picture: Document | None = None
+    terms: tuple[Term, ...] = ()  # Those of the lexicon that its texts use.
+    concept_names: tuple[str, ...] = ()
 
     @property
     def task(self) -> str:
@@ -106,63 +126,7 @@ class Item:
     @property
     def version(self) -> str:
         """Identifies everything about the item that a mark or its evidence depends on."""
-        return fingerprint(self.task, self.references, self.rubric, self.concepts, self.kind)
-
-
-@dataclass(frozen=True, slots=True)
-class Reading:
-    """The text on a scan. `doubt` says why a person should check it, and is empty if nobody need."""
-
-    text: str
-    doubt: str = ""
-    reader_version: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    """One attempt at one item. `source` says where it came from, such as `answers.csv row 12`."""
-
-    student_id: str
-    item_id: str
-    attempt: str
-    typed: str
-    scan: Document | None = None
-    reading: Reading | None = None
-    teacher_score: float | None = None
-    answered_at: datetime | None = None
-    source: str = ""
-
-    @property
-    def key(self) -> tuple[str, str, str]:
-        return self.student_id, self.item_id, self.attempt
-
-    @property
-    def text(self) -> str:
-        """What is marked: the typed answer, then whatever was read from the scan."""
-        return "\n".join(part for part in (self.typed, self.reading and self.reading.text) if part)
-
-
-@dataclass(frozen=True, slots=True)
-class Response:
-    """What a predictor sees of an answer: the item and the words, and nothing of the student."""
-
-    item: Item
-    text: str
-
-
-@dataclass(frozen=True, slots=True)
-class Graded:
-    """A response that a person has scored, to learn from."""
-
-    response: Response
-    score: float
-    verdict: Verdict
-    split: Split = "train"
-    supported: bool | None = None
-
-    @property
-    def fingerprint(self) -> str:
-        return fingerprint(self.response.item.version, self.response.text, self.score, self.verdict, self.supported)
+        return fingerprint(self.task, self.references, self.rubric, self.concepts, self.kind, *map(astuple, self.terms))
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,13 +149,98 @@ class Box:
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
-    """Something that the answer gets right (`covered`) or wrong. `point` is what the reference or rubric says.
+class Placed:
+    """Where on a scan some of its text is."""
 
-    `quote` is the student's own text from `start` to `end`. What was left out has none.
+    start: int
+    end: int
+    box: Box
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """The text on a scan. `doubt` says why a person should check it, and is empty if nobody need."""
+
+    text: str
+    doubt: str = ""
+    reader_version: str = ""
+    words: tuple[Placed, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Background:
+    """What the store knows of a student. It changes the wording of feedback, and never the mark."""
+
+    level: Level = "standard"
+    mastery: float | None = None  # Of the item's concepts.
+    recurring: tuple[str, ...] = ()  # Kinds of finding.
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """One attempt at one item. `source` says where it came from, such as `answers.csv row 12`."""
+
+    student_id: str
+    item_id: str
+    attempt: str
+    typed: str
+    scan: Document | None = None
+    reading: Reading | None = None
+    teacher_score: float | None = None
+    answered_at: datetime | None = None
+    source: str = ""
+    background: Background = Background()
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.student_id, self.item_id, self.attempt
+
+    @property
+    def text(self) -> str:
+        """What is marked: the typed answer, then whatever was read from the scan."""
+        return "\n".join(part for part in (self.typed, self.reading and self.reading.text) if part)
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """What a predictor sees of an answer. It does not say whose it is. `words` point into `text`."""
+
+    item: Item
+    text: str
+    background: Background = Background()
+    scan: Document | None = None
+    words: tuple[Placed, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Graded:
+    """A response that a person has scored, to learn from."""
+
+    response: Response
+    score: float
+    verdict: Verdict
+    split: Split = "train"
+    supported: bool | None = None
+    feedback: str = ""
+    contradicts: bool | None = None
+    mistake: tuple[int, int] | None = None  # Where in the text it first goes wrong.
+
+    @property
+    def fingerprint(self) -> str:
+        labels = self.score, self.verdict, self.supported, self.feedback, self.contradicts, self.mistake
+        return fingerprint(self.response.item.version, self.response.text, self.response.background.level, *labels)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """Something that the answer gets right (`covered`), may not make clear (`unclear`) or gets wrong: an issue.
+    `point` is what the reference or rubric says.
+
+    `quote` is the student's own text from `start` to `end`. An omission has none, and a missing point
+    has the sentence that comes nearest to it.
     """
 
-    kind: Literal["covered", "missed"] | Misreading
+    kind: Literal["covered", "unclear"] | Misreading | Weakness
     point: str
     confidence: float
     quote: str = ""
@@ -199,6 +248,8 @@ class Finding:
     end: int | None = None
     region: Box | None = None  # In the item's picture.
     practice: str = ""
+    concept: str = ""
+    box: Box | None = None  # Round the quote, on the student's own page.
 
 
 @dataclass(frozen=True, slots=True)
@@ -211,6 +262,7 @@ class Judgement:
     doubt: str = ""
     abilities: Mapping[Ability, float] = field(default_factory=dict)
     supported: float | None = None
+    summary: str = ""  # The decoder's, if there is one and it is true to the findings.
 
 
 @dataclass(frozen=True, slots=True)
@@ -218,7 +270,8 @@ class Assessment:
     """The mark for an answer. In review, a score and a verdict are only suggestions.
 
     An answer about a picture also has `abilities`, how well it shows each of them from 0 to 1, and `supported`, the
-    chance that all that it says can be seen in the picture.
+    chance that all that it says can be seen in the picture. `feedback` is `strengths`, `issues` and `suggestions` as
+    one text for the student. `summary` is a tutor's note on the answer, and `written_by` says what wrote that.
     """
 
     status: Status
@@ -231,6 +284,11 @@ class Assessment:
     model_version: str = ""
     abilities: Mapping[Ability, float] = field(default_factory=dict)
     supported: float | None = None
+    strengths: tuple[str, ...] = ()
+    issues: tuple[str, ...] = ()
+    suggestions: tuple[str, ...] = ()
+    summary: str = ""
+    written_by: Literal["", "composer", "decoder"] = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -63,4 +63,4 @@ def test_a_black_page_is_not_blank(read):
 
 def test_an_answer_made_of_the_questions_words_stays():
     lines = ["Name: Student 1", "Is it the cat", "or the dog?", "the dog"]
-    assert students_lines(lines, "Is it the cat or the dog?") == ["the dog"]
+    assert students_lines(lines, "Is it the cat or the dog?") == [3]

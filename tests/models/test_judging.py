@@ -7,7 +7,6 @@ from scipy.special import expit
 
 from slatewise.models import judging
 from slatewise.models.comparison import Comparison
-from slatewise.models.feedback.compose import compose_feedback
 from slatewise.models.language import wording
 from slatewise.models.language.quantities import quantities
 from slatewise.records import Item, Response
@@ -22,12 +21,10 @@ def judge(answer, *points, question="Why?", rubric=False, contradiction=0.0):
     return judging.judge(response, [(each, judging.with_rules(response, each, p)) for each, p in compared], answer)
 
 
-def test_feedback_names_what_is_covered_and_missed():
+def test_the_score_is_the_mean_over_the_points():
     judgement = judge("some light", ("It needs light.", 4), ("It needs water.", -4), rubric=True)
     assert (judgement.score, judgement.verdict, judgement.doubt) == (0.5, "partial", "")
-    assert compose_feedback(judgement) == (
-        "Partly there. You covered: “It needs light”. Your answer does not yet show: “It needs water”."
-    )
+    assert [each.point for each in judgement.findings] == ["It needs light."]
 
 
 def test_a_rubric_needs_every_point_and_a_reference_most():
@@ -82,16 +79,16 @@ def test_close_calls_and_other_languages_are_for_a_teacher():
     ],
 )
 def test_numbers_by_value(text, values):
-    assert quantities(text) == values
+    assert {each.value for each in quantities(text)} == values
 
 
 @given(st.integers(-9999, 9999), st.integers(1, 9999))
 def test_any_fraction(top, bottom):
-    assert quantities(f"It is {top}/{bottom}.") == {Fraction(top, bottom)}
+    assert [each.value for each in quantities(f"It is {top}/{bottom}.")] == [Fraction(top, bottom)]
 
 
 @given(st.lists(st.sampled_from(["word", "1.", "end.", "\n", "x" * 1000, "e.g.", "?"]), max_size=300))
-def test_passages_hold_the_whole_text_and_fit_the_towers(parts):
-    passages = wording.passages(" ".join(parts))
+def test_sentences_hold_the_whole_text_and_fit_the_towers(parts):
+    passages = wording.sentences(" ".join(parts))
     assert "".join("".join(passages).split()) == "".join("".join(parts).split())
     assert all(len(passage) <= wording.PASSAGE_CHARACTERS for passage in passages)

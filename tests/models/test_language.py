@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from slatewise.models.language.arithmetic import sums
+from slatewise.models.language.citations import citations
 from slatewise.models.language.cleaning import clean
 from slatewise.models.language.copies import Copy
 from slatewise.models.language.grammar import parse
@@ -62,3 +64,22 @@ def test_any_text_is_parsed_into_spans_of_itself(text):
 )
 def test_roles(text, roles):
     assert [f"{each.lemma}:{each.role}" for each in parse(text) if each.is_content] == roles.split()
+
+
+@given(st.integers(0, 999), st.integers(1, 99), st.integers(1, 99), st.sampled_from("x*"), st.integers(0, 3))
+def test_a_sum_is_checked_in_the_usual_order(a, b, c, times, error):
+    text = f"So {a} + {b} {times} ({c} - 1) = {a + b * (c - 1) + error} pens."
+    assert [(text[slice(*each.span)], each.is_right) for each in sums(text)] == [(text[3:-6], not error)]
+
+
+@pytest.mark.parametrize(
+    "text", ["10 / 3 = 3.33", "x + 2 + 3 = 9", "half of 8 + 2 = 6", "2 + 2 = 2 x 2", "7 / 2 = 3 r 1", "1 / 0 = 5"]
+)
+def test_what_is_rounded_or_cannot_be_checked_is_not_called_wrong(text):
+    assert all(each.is_right for each in sums(text))
+
+
+def test_citations_and_broken_syntax_are_tidied():
+    copy = clean("see sec.5 ( b ) of the the Clean Air Act of 1970 [2] .It doesnt ap-\nply", ITEM)
+    assert [each.name for each in citations(copy.text)] == ["Section 5(b)", "Clean Air Act 1970"]
+    assert copy.text.endswith("doesn't apply")

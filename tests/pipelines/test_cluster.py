@@ -37,7 +37,13 @@ def test_which_cluster(monkeypatch):
 def test_a_local_run_reaches_nothing_but_loopback(tmp_path, commands):
     """With none of the switches set from outside, and a new home, so that conversion is traced too."""
     settings = Settings()
-    for source in (settings.image_model, settings.sentence_model, settings.entailment_model, settings.detector_model):
+    for source in (
+        settings.image_model,
+        settings.sentence_model,
+        settings.entailment_model,
+        settings.detector_model,
+        settings.grading_model,
+    ):
         weights_folder(source)
     kept = ("PATH", "HOME", "HF_HOME", "XDG_CACHE_HOME")
     variables = {name: os.environ[name] for name in kept if name in os.environ} | {"SLATEWISE_HOME": tmp_path / "home"}
@@ -81,5 +87,5 @@ def test_the_job_scripts_join_the_cluster_that_they_are_submitted_to(settings, v
     assert done.stdout.count("' succeeded") == 3, done.stdout + done.stderr
     assert done.stdout.count('"class_name": "MapWorker') >= 3
     assert '"class_name": "RayTrainWorker"' in done.stdout
-    assert [(len(each.all()), each.promoted()) for each in Shelf.every(settings)] == [(1, [])] * 3
+    assert [(len(each.all()), each.promoted()) for each in Shelf.every(settings)] == [(1, [])] * 4
     assert (read_summary(tmp_path / "night")["processed"], read_summary(tmp_path / "corpus")["processed"]) == (4, 3)

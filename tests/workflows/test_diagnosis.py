@@ -115,12 +115,8 @@ def test_training_on_captions_and_scores_then_promoting(slatewise, tmp_path):
     assert {"loss/triplet", "loss/caption"} <= trained.history[-1].keys()
     scores = slatewise.evaluate("diagnosis", data)
     assert scores[trained.bundle_id] == pytest.approx(trained.scores)
-    assert (
-        scores[trained.bundle_id]["auc"]
-        == scores[trained.bundle_id]["supported_auc"]
-        == 1
-        > scores["pretrained"]["auc"]
-    )
+    assert scores[trained.bundle_id]["auc"] == scores[trained.bundle_id]["supported_auc"] == 1
+    assert scores[trained.bundle_id]["score"] > scores["pretrained"]["score"] + 0.1
     asked = {"question": "What?", "reference": "A cat sits.", "picture": data / "1.png"}
     assert slatewise.mark(["A cat"], **asked)[0].model_version.startswith("diagnosis-pretrained")
     slatewise.promote(trained.bundle_id)

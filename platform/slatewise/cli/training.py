@@ -26,7 +26,7 @@ models = typer.Typer(
 Data = Annotated[
     str | None, typer.Option(help="A folder of training data, local or s3://. Default: a synthetic sample.")
 ]
-BRIEFLY = "loop.epochs=3"
+BRIEFLY = "loop.epochs=2"
 
 
 @app.command(epilog="Example: slatewise train embedding --data figures --set loop.epochs=20 --promote")

@@ -50,11 +50,29 @@ def write_district(folder: Path) -> tuple[Path, list[Path]]:
 
 
 def write_marks(uri: str) -> None:
-    """The earlier weeks' marks, as training data for the learner model."""
+    """As training data: the earlier weeks' marks for the learner, and scored answers for the feedback model."""
     concepts = {each.item_id: ";".join(each.concepts) for each in QUESTIONS}
-    rows = ([*each, concepts[each[1]]] for each in _earlier_marks(date(2026, 10, 5)))
-    header = ["student_id", "item_id", "score", "attempt", "answered_at", "concepts"]
+    rows = [[*each, concepts[each[1]], "", ""] for each in _earlier_marks(date(2026, 10, 5))]
+    worded = [each for each in QUESTIONS if not each.picture]
+    for each in worded:
+        for (student_id, *_), text in zip(ROSTER, (*each.right, *each.wrong), strict=False):
+            comment = "The response is " + ("correct." if text in each.right else f"incorrect. {each.reference}")
+            rows.append(
+                [
+                    student_id,
+                    each.item_id,
+                    int(text in each.right),
+                    3,
+                    date(2026, 10, 5),
+                    concepts[each.item_id],
+                    text,
+                    comment,
+                ]
+            )
+    header = ["student_id", "item_id", "score", "attempt", "answered_at", "concepts", "answer", "feedback"]
     files.write_bytes(files.join(uri, "answers.csv"), to_csv(header, rows))
+    items = ([each.item_id, each.question, each.reference] for each in worded)
+    files.write_bytes(files.join(uri, "items.csv"), to_csv(["item_id", "question", "reference_answer"], items))
 
 
 def _chance(student_id: str, class_id: str, question: Question) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from kg_store import Student
 from slatewise.config import Settings
-from slatewise.intake import answers, items, roster
+from slatewise.intake import answers, items, lexicon, roster
 from slatewise.intake.cells import date_order
 from slatewise.intake.folder import Folder
 from slatewise.intake.pages import may_be_pages
@@ -30,16 +30,17 @@ def read_drop(uri: str, settings: Settings) -> Drop:
     item_rows = folder.required_table("items", items.COLUMNS)
     answer_rows = folder.required_table("answers", answers.COLUMNS)
     roster_rows = folder.table("roster", roster.COLUMNS)
+    terms, bad_terms = lexicon.parse_lexicon(folder.table("lexicon", lexicon.COLUMNS) or [])
     order = settings.date_order or date_order(answer_rows, "answered_at")
 
     students, bad_students = roster.parse_roster(roster_rows) if roster_rows is not None else (None, [])
     usable, unusable, bad_items = items.parse_items(item_rows, folder.open_images(item_rows, decode=True))
     parser = answers.AnswerParser(usable, unusable, students, folder.open_images(answer_rows), order)
     parsed, bad_answers = parser.parse(answer_rows)
-    rejected = [*bad_items, *bad_students, *bad_answers, *_stray_scans(folder, [*item_rows, *answer_rows])]
+    rejected = [*bad_items, *bad_terms, *bad_students, *bad_answers, *_stray_scans(folder, [*item_rows, *answer_rows])]
     unread = [name for name in folder.files if name.lower().endswith(".zip") and "/" not in name]
     warnings = [f"{name} was not read: give the roster as roster.csv" for name in unread]
-    return Drop(usable, parsed, students, rejected, warnings)
+    return Drop(lexicon.with_lexicon(usable, terms), parsed, students, rejected, warnings)
 
 
 def _stray_scans(folder: Folder, rows: Sequence[Row]) -> list[Rejection]:

@@ -2,20 +2,43 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar, get_args
+from typing import TypeVar, cast, get_args
 
-from slatewise.intake import answers, examples, items
+from slatewise.intake import answers, examples, items, lexicon
 from slatewise.intake.cells import Spellings, fold, has_value, identifier, share_of_marks
 from slatewise.intake.folder import Folder
 from slatewise.intake.marks import is_marked
 from slatewise.intake.splits import VALIDATION_EVERY, parse_rows, parse_split
 from slatewise.intake.tables import Columns, Row
-from slatewise.records import Caption, Graded, InputError, Item, Kind, Response, Verdict, fingerprint, verdict_of
+from slatewise.records import (
+    Background,
+    Caption,
+    Graded,
+    InputError,
+    Item,
+    Kind,
+    Level,
+    Response,
+    Split,
+    Verdict,
+    fingerprint,
+    verdict_of,
+)
 
 T = TypeVar("T", Caption, Graded)
 
 COLUMNS = Columns(
-    known={**answers.COLUMNS.known, "verdict": (), "supported": (), "status": (), "split": ()},
+    known={
+        **answers.COLUMNS.known,
+        "verdict": (),
+        "supported": (),
+        "feedback": ("comment",),
+        "contradicts": (),
+        "mistake": (),
+        "level": (),
+        "status": (),
+        "split": (),
+    },
     layouts=[("item_id", "answer", "score")],
 )
 CAPTION_COLUMNS = Columns(examples.COLUMNS.known, [("image", "text")])
@@ -37,13 +60,28 @@ def read_graded(folder: Folder, kind: Kind) -> list[Graded]:
     """The typed, scored answers to items of this kind. Raises one InputError that names every unusable row."""
     item_rows, rows = folder.required_table("items", items.COLUMNS), folder.required_table("answers", COLUMNS)
     usable, _, rejected = items.parse_items(item_rows, folder.open_images(item_rows, decode=True))
+    terms, bad_terms = lexicon.parse_lexicon(folder.table("lexicon", lexicon.COLUMNS) or [])
+    usable, rejected = lexicon.with_lexicon(usable, terms), rejected + bad_terms
     if rejected:
         raise InputError("\n".join(f"{each.source}: {each.reason}" for each in rejected))
     item_ids = Spellings(usable)
     found = parse_rows(rows, lambda row: _graded(row, usable, item_ids), folder.uri)
     wanted = [each for each in found if each and each.response.item.kind == kind]
     wanted.sort(key=lambda each: each.fingerprint)  # So that sorting the table changes nothing.
-    return _with_validation(wanted, [lambda each: _shown(each.response.item), lambda each: each.response.text])
+    by_text: list[Callable[[Graded], str]] = [lambda each: each.response.text]
+    # A picture item is worth learning about for other pictures. An open one is mostly asked again.
+    return _with_validation(
+        wanted, [lambda each: _shown(each.response.item), *by_text] if kind == "picture" else by_text
+    )
+
+
+def require_rows(rows: list[T], what: str, split: Split, uri: str) -> list[T]:
+    if len(rows) < examples.FEWEST:
+        raise InputError(
+            f"the {split} split of {uri} has {len(rows)} {what}, and needs {examples.FEWEST} or more: "
+            f"add rows, or write '{split}' in the split column"
+        )
+    return rows
 
 
 def read_captions(folder: Folder) -> list[Caption]:
@@ -74,10 +112,27 @@ def _graded(row: Row, usable: Mapping[str, Item], item_ids: Spellings) -> Graded
     verdicts: dict[str, Verdict] = {"": verdict_of(score), **{each: each for each in get_args(Verdict)}}
     if (verdict := verdicts.get(fold(row["verdict"]))) is None:
         raise InputError(f"verdict {row['verdict'][:40]!r} is not correct, partial or incorrect")
-    supported = _YES_OR_NO.get(fold(row["supported"]))
-    if supported is None and has_value(row["supported"]):
-        raise InputError(f"supported {row['supported'][:40]!r} is neither 1 nor 0")
-    return Graded(Response(usable[item_id], row["answer"]), score, verdict, parse_split(row["split"]), supported)
+    if (level := fold(row["level"]) or "standard") not in get_args(Level):
+        raise InputError(f"level {row['level'][:40]!r} is not plain, standard or technical")
+    if (start := row["answer"].find(row["mistake"])) < 0:
+        raise InputError("mistake must be words of the answer, exactly as they are written there")
+    return Graded(
+        Response(usable[item_id], row["answer"], Background(cast(Level, level))),
+        score,
+        verdict,
+        parse_split(row["split"]),
+        _yes_or_no(row, "supported"),
+        " ".join(row["feedback"].split()),
+        _yes_or_no(row, "contradicts"),
+        (start, start + len(row["mistake"])) if row["mistake"] else None,
+    )
+
+
+def _yes_or_no(row: Row, column: str) -> bool | None:
+    value = _YES_OR_NO.get(fold(row[column]).rstrip("."))
+    if value is None and has_value(row[column]):
+        raise InputError(f"{column} {row[column][:40]!r} is neither 1 nor 0")
+    return value
 
 
 def _shown(item: Item) -> str:

@@ -67,6 +67,8 @@ def check_item(item: Item) -> None:
         raise InputError(f"the question, rubric or a reference is longer than {MAX_CHARACTERS:,} characters")
     if len(item.rubric) > MAX_POINTS or len(item.concepts) > MAX_CONCEPTS:
         raise InputError(f"has more than {MAX_POINTS} rubric points or {MAX_CONCEPTS} concepts")
+    if item.kind not in ("picture", "open"):
+        raise InputError("kind is neither 'picture' nor 'open'")
     if item.kind == "picture" and not item.picture:
         raise InputError("kind is 'picture', but it has no image")
 

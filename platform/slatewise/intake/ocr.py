@@ -1,9 +1,10 @@
 """Reading the text on a scan, and saying when the reading should not be trusted."""
 
 import re
+from collections import deque
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,13 +17,14 @@ from slatewise.intake.decoding import Pixels
 from slatewise.intake.images import View
 from slatewise.intake.ink import find_ink, share_outside
 from slatewise.intake.pages import DECODING_REVISION, Decoder
-from slatewise.records import Document, Reading, fingerprint
+from slatewise.records import Box, Document, Placed, Reading, fingerprint
 
 PAGE_VIEW = View(1600)
 # Cursive that the print model garbles comes back below this.
 TRUSTED_CONFIDENCE = 0.95
 MAX_UNREAD_INK = 0.15
-READING_REVISION = 1
+FULL_LINE = 0.8  # Of the longest. A shorter line ends where the student ended it.
+READING_REVISION = 2
 
 _FORM_FIELD = re.compile(r"(student|name|student name|student id|class|date|teacher)\s*:", re.IGNORECASE)
 
@@ -37,6 +39,7 @@ class Line:
     text: str
     confidence: float
     corners: NDArray[np.float32]  # [4, 2], clockwise from the top left
+    words: tuple[tuple[int, int, NDArray[np.float32]], ...] = ()  # Where each is in `text`, and its corners.
 
 
 class ScanReader:
@@ -66,27 +69,39 @@ class ScanReader:
 
     def read(self, scan: Document, question: str) -> Reading:
         """The student's words on all pages, without the printed question or a name line."""
-        lines: list[str] = []
+        lines: list[tuple[str, list[Placed], bool]] = []
         doubt = ""
         for page in range(1, scan.pages + 1):
-            found, page_doubt = self._read_page(self._decoder.page(scan, page, PAGE_VIEW))
-            lines += found
+            pixels = self._decoder.page(scan, page, PAGE_VIEW)
+            turns, found, page_doubt = self._read_page(pixels)
+            place = partial(_box, turns=turns, shape=pixels.shape, size=self._decoder.size(scan, page), page=page)
+            widths = [np.ptp(each.corners[:, 0]) for each in found]
+            for line, width in zip(found, widths, strict=True):
+                runs_on = width >= FULL_LINE * max(widths) and "=" not in line.text
+                lines.append(
+                    (line.text, [Placed(start, end, place(corners)) for start, end, corners in line.words], runs_on)
+                )
             doubt = doubt or page_doubt
-        return Reading(" ".join(students_lines(lines, question)), doubt, reader_version())
+        text, words = "", list[Placed]()
+        for at in students_lines([each[0] for each in lines], question):
+            line_text, placed, runs_on = lines[at]
+            words += (Placed(len(text) + each.start, len(text) + each.end, each.box) for each in placed)
+            text += line_text + (" " if runs_on or lines[min(at + 1, len(lines) - 1)][0][:1].islower() else "\n")
+        return Reading(text.rstrip(), doubt, reader_version(), tuple(words))
 
-    def _read_page(self, pixels: Pixels) -> tuple[list[str], str]:
+    def _read_page(self, pixels: Pixels) -> tuple[int, list[Line], str]:
+        """Its turns and lines as `_read_upright` gives them, and why not to trust them."""
         ink = find_ink(pixels)
         if ink is None:
-            return [], ""
+            return 0, [], ""
         turns, lines = self._read_upright(pixels)
         if not lines:
-            return [], "The scan has marks on it, but no text could be read."
-        texts = [line.text for line in lines]
+            return 0, [], "The scan has marks on it, but no text could be read."
         if _lowest_confidence(lines) < TRUSTED_CONFIDENCE:
-            return texts, "Some of the writing on the scan could not be read reliably."
+            return turns, lines, "Some of the writing on the scan could not be read reliably."
         if share_outside(np.rot90(ink, turns), [line.corners for line in lines]) > MAX_UNREAD_INK:
-            return texts, "The scan has a drawing, or writing that was not read."
-        return texts, ""
+            return turns, lines, "The scan has a drawing, or writing that was not read."
+        return turns, lines, ""
 
     def _read_upright(self, pixels: Pixels) -> tuple[int, list[Line]]:
         """Quarter turns anticlockwise that the page needs, and its lines once turned."""
@@ -100,16 +115,35 @@ class ScanReader:
         return max(readings.items(), key=lambda each: _mean_confidence(each[1]))
 
     def _lines(self, pixels: Pixels) -> list[Line]:
-        result = self._engine(np.ascontiguousarray(pixels[..., ::-1]))
+        result = self._engine(np.ascontiguousarray(pixels[..., ::-1]), return_word_box=True)
         if getattr(result, "txts", None) is None:
             return []
         found = zip(result.txts, result.scores, result.boxes, strict=True)
-        return [Line(text.strip(), float(score), box) for text, score, box in found]
+        words = deque(word for line in result.word_results for word in line if word and word[2] is not None)
+        return [Line(text.strip(), float(score), box, _take_words(text.strip(), words)) for text, score, box in found]
 
 
-def students_lines(lines: list[str], question: str) -> list[str]:
-    """Without form fields, and without the first run of lines that spells out the question."""
-    lines = [line for line in lines if not _FORM_FIELD.match(line)]
+def _take_words(text: str, words: deque[Any]) -> tuple[tuple[int, int, NDArray[np.float32]], ...]:
+    """RapidOCR gives a page's words in order, but may leave a line's out."""
+    found, end = [], 0
+    while words and text[end:].lstrip().startswith(word := words[0][0].strip()):
+        start = text.index(word, end)
+        found.append((start, end := start + len(word), np.array(words.popleft()[2], np.float32)))
+    return tuple(found)
+
+
+def _box(corners: NDArray[np.float32], turns: int, shape: tuple[int, ...], size: tuple[int, int], page: int) -> Box:
+    """From the pixels that were read, after `turns`, to the page as it was scanned."""
+    x, y = (corners / (shape[:2] if turns % 2 else shape[1::-1])).clip(0, 1).T
+    for _ in range(turns):
+        x, y = 1 - y, x
+    return Box.of([x.min(), y.min(), x.max(), y.max()], size, page)
+
+
+def students_lines(texts: list[str], question: str) -> list[int]:
+    """Which to keep: not form fields, and not the first run of lines that spells out the question."""
+    kept = [at for at, line in enumerate(texts) if not _FORM_FIELD.match(line)]
+    lines = [texts[at] for at in kept]
     wanted = _letters(question)
     best, span = 0.95, (0, 0)
     for start in range(min(len(lines), 10)):
@@ -123,7 +157,7 @@ def students_lines(lines: list[str], question: str) -> list[str]:
                 matched = sum(block.size for block in matcher.get_matching_blocks()) / len(wanted)
                 if matched > best:
                     best, span = matched, (start, end + 1)
-    return lines[: span[0]] + lines[span[1] :]
+    return kept[: span[0]] + kept[span[1] :]
 
 
 def _letters(text: str) -> str:

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import softmax
 
 from slatewise.models.language import wording
+from slatewise.models.language.cleaning import as_compared
 from slatewise.models.towers.runtime import Floats
 from slatewise.models.towers.text import EntailmentTower, SentenceTower
 from slatewise.records import Response
 
-PASSAGES_PER_POINT = 2
 SHORTEST = -2.0
 SIGNALS = ("similarity", "entailment", "converse", "key_words", "brevity")
 
@@ -22,8 +22,8 @@ class Comparison:
     """One answer against one point. The two entailment signals are logits: entailment less contradiction."""
 
     point: str
-    closest: str  # The sentence or passage of the answer that is most like the point.
-    similarity: float  # Their cosine.
+    closest: str  # The sentence of the answer that is most like the point.
+    similarity: float  # Their cosine, or that of the answer's opening as a whole if it is higher.
     entailment: float  # The answer implies the point.
     converse: float  # The point implies the answer.
     key_words: float  # The share of the point's key words that the answer has, leaving out the question's.
@@ -32,6 +32,7 @@ class Comparison:
     conflict: float  # The same where it is higher.
     support: float  # The probability that the answer implies the point.
     state: Floats  # The entailment tower's, from the answer to the point.
+    sentence: int = 0  # Which of the answer's sentences `closest` is.
 
     @property
     def signals(self) -> dict[str, float]:
@@ -42,68 +43,74 @@ class Comparison:
 class _Match:
     response: Response
     point: str
+    passage: str
+    sentence: int
     closest: str
     similarity: float
-    pairs: list[tuple[str, str]]  # Passage to point for the nearest passages, then point to `closest`.
 
 
 def compare(
-    sentence: SentenceTower, entailment: EntailmentTower, responses: Sequence[Response]
+    sentence: SentenceTower, entailment: EntailmentTower, responses: Sequence[Response], both_ways: bool = True
 ) -> list[list[list[Comparison]]]:
-    """By response, reference and point. An item with a rubric has one list of points."""
+    """By response, reference and point. An item with a rubric has one list of points.
+
+    Every sentence of an answer is weighed against each point, and the entailment tower reads the nearest.
+    """
     if not responses:
         return []
-    pieces = [_pieces(response) for response in responses]
-    points = [wording.points_of(response.item) for response in responses]
-    texts = [text for each in pieces for text in each] + [p for each in points for group in each for p in group]
-    vectors = dict(zip(texts, sentence(texts), strict=True))
+    pieces = [wording.sentences(each.text) or [""] for each in responses]
+    points = {item: wording.points_of(item) for item in dict.fromkeys(each.item for each in responses)}
+    compared = {(item, p): as_compared(p, item) for item, groups in points.items() for group in groups for p in group}
+    texts = [text for each in pieces for text in (*each, " ".join(each)[: wording.PASSAGE_CHARACTERS])]
+    texts += compared.values()
+    vectors = dict(zip(texts, sentence(list(map(wording.as_sentence, texts))), strict=True))
 
-    def match(response: Response, point: str, candidates: dict[str, bool]) -> _Match:
-        similarity = {text: float(vectors[text] @ vectors[point]) for text in candidates}
-        ranked = sorted(candidates, key=lambda text: -similarity[text])
-        premises = [text for text in ranked if candidates[text]][:PASSAGES_PER_POINT]
-        pairs = [
-            *((premise, wording.as_sentence(point)) for premise in premises),
-            (wording.as_sentence(point), ranked[0]),
-        ]
-        return _Match(response, point, ranked[0], similarity[ranked[0]], pairs)
+    def match(response: Response, point: str, said: list[str]) -> _Match:
+        wanted = vectors[compared[response.item, point]]
+        cosines = np.stack([vectors[each] for each in said]) @ wanted
+        ranked = np.argsort(-cosines, kind="stable")
+        fit = np.cumsum([len(said[at]) + 1 for at in ranked]) <= wording.PASSAGE_CHARACTERS + 1
+        passage, best = " ".join(said[at] for at in sorted(ranked[: max(1, fit.sum())])), int(ranked[0])
+        similarity = max(cosines[best], vectors[" ".join(said)[: wording.PASSAGE_CHARACTERS]] @ wanted)
+        return _Match(response, point, passage, best, said[best], float(similarity))
+
+    def pairs_of(each: _Match) -> list[tuple[str, str]]:
+        passage, closest, point = map(
+            wording.as_sentence, (each.passage, each.closest, compared[each.response.item, each.point])
+        )
+        return [(passage, point), (point, closest)][: 1 + both_ways]
 
     matches = [
-        [[match(response, point, candidates) for point in group] for group in groups]
-        for response, candidates, groups in zip(responses, pieces, points, strict=True)
+        [[match(each, point, said) for point in group] for group in points[each.item]]
+        for each, said in zip(responses, pieces, strict=True)
     ]
-    pairs = [pair for groups in matches for group in groups for each in group for pair in each.pairs]
+    pairs = [pair for groups in matches for group in groups for each in group for pair in pairs_of(each)]
     outputs = dict(zip(pairs, entailment.outputs(pairs), strict=True))
-    return [
-        [[_comparison(each, np.stack([outputs[pair] for pair in each.pairs])) for each in group] for group in groups]
-        for groups in matches
-    ]
+
+    def finish(each: _Match) -> Comparison:
+        return _comparison(
+            each, compared[each.response.item, each.point], np.stack([outputs[e] for e in pairs_of(each)])
+        )
+
+    return [[list(map(finish, group)) for group in groups] for groups in matches]
 
 
-def _pieces(response: Response) -> dict[str, bool]:
-    """The answer's sentences and passages, and for each whether it is a passage."""
-    sentences = map(wording.as_sentence, wording.sentences(response.text))
-    passages = map(wording.as_sentence, wording.passages(response.text))
-    return dict.fromkeys(sentences, False) | dict.fromkeys(passages, True)
-
-
-def _comparison(match: _Match, outputs: Floats) -> Comparison:
-    logits, chances = outputs[:, :3], softmax(outputs[:, :3], axis=1)
-    support = logits[:, 0] - logits[:, 2]
-    best = int(support[:-1].argmax())
-    answer, wanted = match.response.text, wording.key_words(match.point)
+def _comparison(match: _Match, point: str, outputs: Floats) -> Comparison:
+    support, chances = outputs[:, 0] - outputs[:, 2], softmax(outputs[:, :3], axis=1)
+    answer, wanted = match.response.text, wording.key_words(point)
     wanted = wanted - wording.key_words(match.response.item.question) or wanted
-    length = log(max(1, len(wording.words(answer))) / max(1, len(wording.words(match.point))))
+    length = log(max(1, len(wording.words(answer))) / max(1, len(wording.words(point))))
     return Comparison(
         match.point,
         match.closest,
         match.similarity,
-        entailment=float(support[best]),
+        entailment=float(support[0]),
         converse=float(support[-1]),
         key_words=len(wanted & wording.key_words(answer)) / max(1, len(wanted)),
         brevity=min(0.0, max(SHORTEST, length)),
-        contradiction=float(chances[[best, -1], 2].min()),
-        conflict=float(chances[[best, -1], 2].max()),
-        support=float(chances[best, 0]),
-        state=outputs[best, 3:],
+        contradiction=float(chances[:, 2].min()),
+        conflict=float(chances[:, 2].max()),
+        support=float(chances[0, 0]),
+        state=outputs[0, 3:],
+        sentence=match.sentence,
     )

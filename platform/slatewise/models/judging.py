@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
+
+from rapidfuzz import fuzz
 
 from slatewise.models.comparison import Comparison
 from slatewise.models.language import wording
+from slatewise.models.language.copies import Copy, Span
 from slatewise.models.language.quantities import quantities, without_quantities
 from slatewise.models.language.spelling import is_word
 from slatewise.records import Finding, Item, Judgement, Response, Verdict
@@ -15,24 +19,61 @@ JUDGING_REVISION = 2
 
 COVERED_FROM = 0.5
 PARTIAL_FROM = 0.3
-REVIEW_MARGIN = 0.06
+REVIEW_MARGIN = 0.08
 CONTRADICTED_FROM = 0.9
 SURELY, SURELY_NOT = 0.99, 0.05
+MISTAKEN_AT_MOST = 0.4
+SHORT_QUESTION, COPIED_FROM = 8, 90
+ALIKE, FEW_WORDS = 0.8, 2
+_SAYS_NOTHING = wording.key_words("answer result total equals about") | {"it", "is", "the", "be"}
 
 BORDERLINE = "The model's mark is too close to call."
 CONTRADICTORY = "The answer uses the reference's words, but may say something different."
 FOREIGN = "The answer does not seem to be in English, which is all that the models read."
 
 
-def judge(response: Response, best: Sequence[tuple[Comparison, float]], original: str) -> Judgement:
-    """From each point of a reference and the chance that it is covered. The score is their mean."""
-    covered = [p for _, p in best]
-    findings = tuple(
-        Finding("covered" if p >= COVERED_FROM else "missed", each.point, round(max(p, 1 - p), 3)) for each, p in best
+def judge(
+    response: Response, points: Sequence[tuple[Comparison, float]], original: str, covered_from: float = COVERED_FROM
+) -> Judgement:
+    """From each point of a reference and the chance that it is covered. The score is their mean.
+
+    Its findings are the points that are covered. `original` is the answer as the student wrote it.
+    """
+    chances = [p for _, p in points]
+    verdict, lowered, raised = (
+        _verdict(response.item, chances, covered_from + e) for e in (0, REVIEW_MARGIN, -REVIEW_MARGIN)
     )
-    return Judgement(
-        round(fmean(covered), 4), _verdict(response.item, covered), findings, _doubt(response, best, original)
-    )
+    doubt = ""
+    if min(chances) < SURELY and is_foreign(original):
+        doubt = FOREIGN
+    elif (lowered == "correct") != (raised == "correct"):
+        doubt = BORDERLINE
+    elif any(covered_from <= p < SURELY and each.contradiction > CONTRADICTED_FROM for each, p in points):
+        doubt = CONTRADICTORY
+    findings = tuple(Finding("covered", each.point, round(p, 3)) for each, p in points if p >= covered_from)
+    return Judgement(round(fmean(chances), 4), verdict, findings, doubt)
+
+
+def at_most_partial(judgement: Judgement) -> Judgement:
+    """For an answer in which a rule has found a mistake, whatever the towers made of it."""
+    verdict = "partial" if judgement.verdict == "correct" else judgement.verdict
+    doubt = FOREIGN if judgement.doubt == FOREIGN else ""
+    return replace(judgement, score=min(judgement.score, MISTAKEN_AT_MOST), verdict=verdict, doubt=doubt, summary="")
+
+
+def quoting(finding: Finding, copy: Copy, span: Span | None) -> Finding:
+    """With the student's own words for this part of the copy."""
+    if not span or span[0] == span[1]:
+        return finding
+    start, end = copy.source_of(span)
+    return replace(finding, quote=copy.original[start:end], start=start, end=end)
+
+
+def is_foreign(text: str) -> bool:
+    """A few words are too little for the language model alone, so they count if most are not in the dictionary."""
+    words = [each for each in wording.words(text) if each.isalpha()]
+    is_unknown = len(words) > 1 and 2 * sum(map(is_word, words)) <= len(words) and not {"the", "is", "and"} & set(words)
+    return wording.is_foreign(text, on_a_hint=is_unknown)
 
 
 def with_rules(response: Response, signals: Comparison, p: float) -> float:
@@ -41,22 +82,34 @@ def with_rules(response: Response, signals: Comparison, p: float) -> float:
     if _spelling(answer) == _spelling(point) or _spelling(signals.closest) == _spelling(point):
         return max(p, SURELY)
     asked = wording.key_words(question)
-    adds_nothing = wording.key_words(answer) <= asked and not wording.key_words(point) <= asked
+    adds_nothing = only_repeats(response) and not wording.key_words(point) <= asked
     if adds_nothing or wording.words(answer) == wording.words(question):
         return min(p, SURELY_NOT)
     if _is_gibberish(response):
         return min(p, SURELY_NOT)
-    wanted, given = (quantities(text) - quantities(question) for text in (point, answer))
-    if wanted and given and not wanted & given:
+    wanted, given = ([e for e in quantities(text) if not e.is_among(quantities(question))] for text in (point, answer))
+    # A point with much to say besides its number can be made without it.
+    turns_on_it = signals.similarity >= ALIKE or len(wording.key_words(without_quantities(point)) - asked) <= FEW_WORDS
+    if wanted and given and turns_on_it and not any(each.is_among(given) for each in wanted):
         return min(p, SURELY_NOT)
     is_negated = bool(wording.negations(signals.closest)) != bool(wording.negations(point))
     if is_negated and signals.contradiction > CONTRADICTED_FROM:
         return min(p, SURELY_NOT)
-    if wanted and wanted == given and not is_negated and not wording.words(without_quantities(point)):
+    is_same = all(each.is_among(given) for each in wanted) and all(each.is_among(wanted) for each in given)
+    beside = {each for each in wording.key_words(without_quantities(point)) - asked - _SAYS_NOTHING if len(each) > 1}
+    if wanted and is_same and not is_negated and beside <= wording.key_words(answer) and len(beside) <= 1:
         return max(p, SURELY)
     if len(_spelling(point)) == 1 == len(_spelling(answer)):
         return min(p, SURELY_NOT)
     return p
+
+
+def only_repeats(response: Response) -> bool:
+    """It has no word but the question's. A long question may hold the answer's words, so there it must be copied."""
+    answer, question = (" ".join(wording.words(each)) for each in (response.text, response.item.question))
+    asked = wording.key_words(question)
+    is_copied = len(asked) <= SHORT_QUESTION or fuzz.partial_ratio(answer, question) >= COPIED_FROM
+    return wording.key_words(answer) <= asked and is_copied
 
 
 def _is_gibberish(response: Response) -> bool:
@@ -78,22 +131,9 @@ def _spelling(text: str) -> str:
     return re.sub(r"(?<!\d) | (?!\d)", "", wording.tidy(text).casefold()).rstrip(".!").strip("()\"'")
 
 
-def _verdict(item: Item, covered: Sequence[float]) -> Verdict:
+def _verdict(item: Item, chances: Sequence[float], covered_from: float) -> Verdict:
     """A rubric needs every point. A reference may say more than an answer must, so a third may be missed."""
-    missed = sum(p < COVERED_FROM for p in covered)
-    if missed <= (0 if item.rubric else len(covered) // 3) and fmean(covered) >= COVERED_FROM:
+    missed = sum(p < covered_from for p in chances)
+    if missed <= (0 if item.rubric else len(chances) // 3) and fmean(chances) >= covered_from:
         return "correct"
-    return "partial" if missed < len(covered) or fmean(covered) >= PARTIAL_FROM else "incorrect"
-
-
-def _doubt(response: Response, points: Sequence[tuple[Comparison, float]], original: str) -> str:
-    lowered, raised = (
-        _verdict(response.item, [p + shift for _, p in points]) for shift in (-REVIEW_MARGIN, REVIEW_MARGIN)
-    )
-    if min(p for _, p in points) < SURELY and wording.is_foreign(original):
-        return FOREIGN
-    if (lowered == "correct") != (raised == "correct"):
-        return BORDERLINE
-    if any(COVERED_FROM <= p < SURELY and each.contradiction > CONTRADICTED_FROM for each, p in points):
-        return CONTRADICTORY
-    return ""
+    return "partial" if missed < len(chances) or fmean(chances) >= PARTIAL_FROM else "incorrect"

@@ -30,7 +30,7 @@ class Scale:
     def fitted(
         self,
         signals: Sequence[Signals],
-        labels: Sequence[float],
+        labels: Sequence[float] | Floats,
         penalty: float,
         states: Floats | None = None,
         state_penalty: float = 0,
@@ -44,7 +44,7 @@ class Scale:
         table = table if states is None else np.hstack([table, states])
         mean, spread = table.mean(axis=0), table.std(axis=0).clip(min=0.05)
         inputs = np.column_stack([(table - mean) / spread, np.ones(len(table))])
-        given = np.pad(list(self.weights.values()), (0, len(mean) - named))
+        given = np.array([*self.weights.values(), *(self.state_weights or [0] * (len(mean) - named))][: len(mean)])
         start = np.append(given * spread, self.bias + given @ mean)
         held = np.array([*[penalty] * named, *[state_penalty] * (len(mean) - named), min(1.0, penalty)])
 

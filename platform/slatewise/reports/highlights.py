@@ -19,7 +19,12 @@ LABELS = {
     "wrong_position": "Wrong position",
     "omission": "Left out",
     "off_topic": "Off topic",
-    "missed": "Missing point",
+    "missing_point": "Missing point",
+    "contradiction": "Contradiction",
+    "reasoning_jump": "Reasoning jump",
+    "wrong_citation": "Wrong citation",
+    "image_text_contradiction": "Contradicts the chart",
+    "misread_statistic": "Misread statistic",
 }
 
 
@@ -28,7 +33,8 @@ class Piece:
     """Some of a text. `numbers` are those of the issues that end here."""
 
     text: str
-    is_marked: bool
+    is_wrong: bool
+    is_short: bool  # It is where a missing point belongs.
     numbers: list[int]
 
 
@@ -52,17 +58,19 @@ class Common:
 
 def issues_of(answer: MarkedAnswer) -> list[Stored]:
     """They are numbered from 1 in this order."""
-    return [each for each in answer.findings if each["kind"] != "covered"]
+    return [each for each in answer.findings if each["kind"] in LABELS]
 
 
 def pieces_of(text: str, issues: Sequence[Stored], offset: int = 0) -> list[Piece]:
     """`offset` is where this text starts in the one that the issues point into."""
     spans = {n: (e["start"] - offset, e["end"] - offset) for n, e in enumerate(issues, 1) if e.get("start") is not None}
     cuts = sorted({0, len(text), *(min(max(at, 0), len(text)) for span in spans.values() for at in span)})
-    return [
-        Piece(text[a:b], any(s <= a < e for s, e in spans.values()), [n for n, (_, e) in spans.items() if e == b])
-        for a, b in pairwise(cuts)
-    ]
+    pieces = []
+    for start, end in pairwise(cuts):
+        kinds = {issues[number - 1]["kind"] for number, span in spans.items() if span[0] <= start < span[1]}
+        ending = [number for number, span in spans.items() if span[1] == end]
+        pieces.append(Piece(text[start:end], bool(kinds - {"missing_point"}), "missing_point" in kinds, ending))
+    return pieces
 
 
 def frames_of(issues: Sequence[Stored], field: str, page: int = 1) -> list[Frame]:
@@ -81,7 +89,10 @@ def frames_of(issues: Sequence[Stored], field: str, page: int = 1) -> list[Frame
 def counted_issues(answers: Iterable[MarkedAnswer]) -> dict[tuple[str, str, str], tuple[str, str]]:
     """One student's, by item, kind and point: a quotation and what to practise. Answers in review are left out."""
     return {
-        (answer.item_id, each["kind"], each["point"]): (each.get("quote", ""), each.get("practice", ""))
+        (answer.item_id, each["kind"], each["point"]): (
+            each.get("quote", "") * (each["kind"] != "missing_point"),
+            each.get("practice", ""),
+        )
         for answer in answers
         if answer.status == "ok"
         for each in issues_of(answer)

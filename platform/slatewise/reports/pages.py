@@ -15,7 +15,7 @@ from slatewise.reports.trends import Trend, overall_trend, trend_of
 from slatewise.storage.publication import Publication
 
 INDEX = "report/index.html"
-OWNED = ("report/students/", "report/classes/", previews.FOLDER)
+OWNED = ("report/students/", "report/classes/", "report/sheets/", previews.FOLDER)
 REJECTIONS_SHOWN = 20
 
 
@@ -60,6 +60,7 @@ class Seat:
     waiting: list[Waiting]
     abilities: dict[str, Cell]
     issues: dict[tuple[str, str, str], tuple[str, str]]
+    sheet: str  # A link, if they answered tonight.
 
     @property
     def label(self) -> str:
@@ -69,9 +70,17 @@ class Seat:
 class Report:
     """Write the students first, so that a page is there before any page that links to it."""
 
-    def __init__(self, publication: Publication, store: Store, images: previews.Previews, as_of: str) -> None:
+    def __init__(
+        self,
+        publication: Publication,
+        store: Store,
+        images: previews.Previews,
+        as_of: str,
+        tonight: Sequence[MarkedAnswer],
+    ) -> None:
         self._publication, self._store, self._images, self._as_of = publication, store, images, as_of
         self._graph = store.graph.load()
+        self._tonight, self._keys = tonight, {each.key for each in tonight}
         self._seats: list[Seat] = []
 
     def write_students(self, standings: Sequence[Standing]) -> None:
@@ -88,7 +97,7 @@ class Report:
         for student in self._store.students(list(by_id)):
             self._write_student(student, by_id[student.student_id], by_student[student.student_id])
 
-    def write_classes(self, tonight: Sequence[MarkedAnswer], rejections: Sequence[Rejection]) -> None:
+    def write_classes(self, rejections: Sequence[Rejection]) -> None:
         """And then the district."""
         classes = defaultdict(list)
         for seat in sorted(self._seats, key=lambda seat: natural(seat.label)):
@@ -105,7 +114,7 @@ class Report:
             sizes=[len(classes[class_id]) for class_id in order],
             waiting=[sum(len(each.waiting) for each in classes[class_id]) for class_id in order],
             students=len(self._seats),
-            statuses=Counter(answer.status for answer in tonight),
+            statuses=Counter(answer.status for answer in self._tonight),
             rejections=rejections[:REJECTIONS_SHOWN],
             rejected=len(rejections),
         )
@@ -130,6 +139,7 @@ class Report:
             waiting,
             cells_of(standing.abilities),
             highlights.counted_issues(each.answer for each in answers),
+            self._write_sheet(student, answers),
         )
         self._seats.append(seat)
         self._write(
@@ -143,6 +153,15 @@ class Report:
             trend_of=trend_of,
             links_to=self._images.links,
         )
+
+    def _write_sheet(self, student: Student, answers: Sequence[Shown]) -> str:
+        """For the student: tonight's feedback, with no mastery, no score and nobody else."""
+        shown = [e for e in answers if e.answer.key in self._keys and (e.answer.typed or e.answer.scan_sha256)]
+        if not shown:
+            return ""
+        link = self._link("sheets", student.student_id)
+        self._write(f"report/{link}", "sheet.html", label=student.name or student.student_id, answers=shown)
+        return link
 
     def _write_class(self, class_id: str, name: str, seats: Sequence[Seat]) -> HeatRow:
         link = self._link("classes", class_id)

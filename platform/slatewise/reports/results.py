@@ -22,6 +22,8 @@ FINDING = pa.struct(
         "end": pa.int64(),
         "region": BOX,
         "practice": pa.string(),
+        "concept": pa.string(),
+        "box": BOX,
     }
 )
 RESULTS = pa.schema(
@@ -41,6 +43,9 @@ RESULTS = pa.schema(
         "graph_version": pa.int64(),
         "abilities": pa.struct(dict.fromkeys(ABILITIES, pa.float64())),
         "supported": pa.float64(),
+        **dict.fromkeys(("strengths", "issues", "suggestions"), pa.list_(pa.string())),
+        "summary": pa.string(),
+        "written_by": pa.string(),
     }
 )
 

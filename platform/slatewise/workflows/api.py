@@ -15,6 +15,7 @@ from slatewise.hardware import Hardware, usable_cores
 from slatewise.intake.answers import already_marked, check_answer
 from slatewise.intake.cells import identifier
 from slatewise.intake.items import check_item
+from slatewise.intake.lexicon import read_lexicon, with_lexicon
 from slatewise.intake.pages import Decoder
 from slatewise.models.embedding.predictor import EmbeddingModel, EmbeddingPredictor
 from slatewise.models.towers import Towers
@@ -26,6 +27,7 @@ from slatewise.records import (
     Document,
     InputError,
     Item,
+    Kind,
     Mastery,
     Recommendation,
     Rejection,
@@ -37,6 +39,7 @@ from slatewise.reports.neighbourhood import draw_neighbourhood
 from slatewise.storage import files
 from slatewise.workflows import graph as graphs
 from slatewise.workflows.assess import Assess, ReadScans
+from slatewise.workflows.background import with_backgrounds
 from slatewise.workflows.corpus import Cluster, Corpus, Hit
 from slatewise.workflows.embed import EmbedSummary, embed_corpus
 from slatewise.workflows.evidence import record_score
@@ -78,14 +81,28 @@ class Slatewise:
         reference: str | Sequence[str],
         rubric: Sequence[str] = (),
         picture: files.Location | None = None,
+        kind: Kind | None = None,
+        concepts: Sequence[str] = (),
+        lexicon: files.Location | None = None,
+        student: str | None = None,
     ) -> list[Assessment]:
-        """Mark answers to one question, and store none of them. A string is a typed answer, and a Path is a scan."""
-        _require_list(answers=answers, rubric=rubric)
+        """Mark answers to one question, and store none of them. A string is a typed answer, and a Path is a scan.
+
+        With `student`, the feedback is worded for what the store knows of them, and of `concepts` above all.
+        """
+        _require_list(answers=answers, rubric=rubric, concepts=concepts)
         references = (reference,) if isinstance(reference, str) else tuple(reference)
         shown = self._open(picture) if picture else None
-        item = Item("", question, references, tuple(rubric), kind="picture" if shown else "open", picture=shown)
+        item = Item(
+            "", question, references, tuple(rubric), tuple(concepts), kind or ("picture" if shown else "open"), shown
+        )
         check_item(item)
-        work = [(item, self._answer(str(index), each)) for index, each in enumerate(answers)]
+        if lexicon:
+            item = with_lexicon({"": item}, read_lexicon(files.find_file(files.to_uri(lexicon)), self.settings))[""]
+        work = [(item, self._answer(student or "", str(index), each)) for index, each in enumerate(answers)]
+        if student:
+            require_students(self.store, [student])
+            work = with_backgrounds(work, self.store, self._learner)
         assessments = []
         for result in self._assess(self._read_scans(work)):
             if isinstance(result, Rejection):
@@ -302,9 +319,9 @@ class Slatewise:
         for name in ("_embedder", "_material", "_assess"):
             vars(self).pop(name, None)
 
-    def _answer(self, attempt: str, given: str | PathLike[str]) -> Answer:
+    def _answer(self, student_id: str, attempt: str, given: str | PathLike[str]) -> Answer:
         typed, scan = (given, None) if isinstance(given, str) else ("", self._open(given))
-        answer = Answer("", "", attempt, typed, scan)
+        answer = Answer(student_id, "", attempt, typed, scan)
         check_answer(answer)
         return answer
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from slatewise.config import PRETRAINED, Settings
 from slatewise.hardware import Hardware
@@ -11,7 +11,9 @@ from slatewise.intake.pages import DECODING_REVISION, Decoder
 from slatewise.models.diagnosis.abilities import AbilityMatrix
 from slatewise.models.diagnosis.model import DiagnosisModel
 from slatewise.models.diagnosis.predictor import DiagnosisPredictor
-from slatewise.models.feedback.compose import WAITING, compose_feedback
+from slatewise.models.feedback.compose import WAITING, compose, issues_in, summary_of
+from slatewise.models.feedback.looking import Looker
+from slatewise.models.feedback.model import DECODER, FeedbackModel
 from slatewise.models.feedback.predictor import FeedbackPredictor
 from slatewise.models.judging import JUDGING_REVISION
 from slatewise.models.towers import Towers
@@ -23,17 +25,19 @@ from slatewise.records import (
     Item,
     Judgement,
     Kind,
+    Placed,
     Rejection,
     Response,
     fingerprint,
     verdict_of,
 )
-from slatewise.storage.bundles import Shelf
+from slatewise.storage.bundles import Bundle, Shelf
 from slatewise.workflows.running import Job
 
 Work = tuple[Item, Answer]
 Marked = tuple[Item, Answer, Assessment]
 
+MODELS: dict[Kind, str] = {"picture": "diagnosis", "open": "feedback"}
 NO_ANSWER = "No answer was given."
 MARKED_BY_TEACHER = "Your teacher marked this answer."
 
@@ -42,23 +46,43 @@ class Markers:
     """The marking models in use at one moment. `settings` keeps to them, whatever is promoted later."""
 
     def __init__(self, settings: Settings) -> None:
-        bundle = Shelf(settings, "diagnosis").in_use(settings.diagnosis_bundle)
-        self.settings = settings.model_copy(update={"diagnosis_bundle": bundle.uri if bundle else PRETRAINED})
-        self.diagnosis, self.matrix = DiagnosisModel.of(bundle, settings), AbilityMatrix.in_use(settings)
-        self.sources: dict[Kind, list[str]] = {
-            "picture": self.diagnosis.config.towers.sources,
-            "open": [settings.sentence_model, settings.entailment_model],
+        self._bundles: dict[Kind, Bundle | None] = {
+            "picture": Shelf(settings, "diagnosis").in_use(settings.diagnosis_bundle),
+            "open": Shelf(settings, "feedback").in_use(settings.feedback_bundle),
         }
-        self._trained = bundle and bundle.card.bundle_id
+        chosen = {f"{MODELS[kind]}_bundle": each.uri if each else PRETRAINED for kind, each in self._bundles.items()}
+        self.settings, self._matrix = settings.model_copy(update=chosen), AbilityMatrix.in_use(settings)
         self.version: Callable[[Kind], str] = cache(self._version)
+
+    def sources(self, kind: Kind) -> list[str]:
+        """The towers that every answer of this kind goes through."""
+        if bundle := self._bundles[kind]:
+            towers = bundle.card.config["towers"]
+            unused = (
+                {"grid", "image", *(() if DECODER in bundle.card.checksums else ("decoder",))}
+                if kind == "open"
+                else set()
+            )
+            return [source for name, source in towers.items() if name not in unused]
+        settings = self.settings
+        return (
+            [settings.sentence_model, settings.grading_model]
+            if kind == "open"
+            else DiagnosisModel.of(None, settings).config.towers.sources
+        )
+
+    def predictor(self, kind: Kind, towers: Towers) -> DiagnosisPredictor | FeedbackPredictor:
+        if kind == "open":
+            return FeedbackPredictor(FeedbackModel.of(self._bundles[kind], self.settings), towers)
+        return DiagnosisPredictor(DiagnosisModel.of(self._bundles[kind], self.settings), self._matrix, towers)
 
     def _version(self, kind: Kind) -> str:
         """A mark is given again when this changes."""
-        towers = list(map(weights_version, self.sources[kind]))
-        if kind == "open":
-            return "feedback-" + fingerprint(towers, JUDGING_REVISION)
-        rest = fingerprint(towers, self.matrix.version, JUDGING_REVISION, DECODING_REVISION)
-        return f"{self._trained or 'diagnosis-pretrained'}-{rest[:8]}"
+        bundle, towers = self._bundles[kind], list(map(weights_version, self.sources(kind)))
+        rest = fingerprint(
+            towers, self._matrix.version if kind == "picture" else "", JUDGING_REVISION, DECODING_REVISION
+        )
+        return f"{bundle.card.bundle_id if bundle else f'{MODELS[kind]}-{PRETRAINED}'}-{rest[:8]}"
 
 
 class ReadScans:
@@ -83,55 +107,60 @@ class ReadScans:
 
 class Assess:
     def __init__(self, settings: Settings, hardware: Hardware, towers: Towers | None = None) -> None:
-        self._markers, self._towers = Markers(settings), towers or Towers(settings, hardware)
-        self._predictor = cache(self._new_predictor)
+        self._markers, self._look = Markers(settings), Looker(Decoder(settings))
+        self._predictor = cache(partial(self._markers.predictor, towers=towers or Towers(settings, hardware)))
 
     def __call__(self, batch: Sequence[Work | Rejection]) -> list[Marked | Rejection]:
         """In the order given. A rejection passes through."""
         work = [each for each in batch if not isinstance(each, Rejection)]
+        responses = {answer: response for item, answer in work if (response := _legible(item, answer))}
         judgements: dict[Answer, Judgement] = {}
-        for kind in {item.kind for item, answer in work if _is_legible(answer)}:
-            legible = {
-                answer: Response(item, answer.text)
-                for item, answer in work
-                if item.kind == kind and _is_legible(answer)
-            }
-            judgements.update(zip(legible, self._predictor(kind).predict(list(legible.values())), strict=True))
+        for kind in {each.item.kind for each in responses.values()}:
+            some = {answer: each for answer, each in responses.items() if each.item.kind == kind}
+            found = map(self._look, some.values(), self._predictor(kind).predict(list(some.values())))
+            judgements.update(zip(some, found, strict=True))
         return [each if isinstance(each, Rejection) else self._mark(*each, judgements.get(each[1])) for each in batch]
 
     def _mark(self, item: Item, answer: Answer, judgement: Judgement | None) -> Marked:
-        assessment = _by_model(answer, judgement)
+        assessment = _by_model(item, answer, judgement)
         if answer.teacher_score is not None:
             assessment = by_teacher(answer.teacher_score, assessment)
         return item, answer, replace(assessment, model_version=self._markers.version(item.kind))
 
-    def _new_predictor(self, kind: Kind) -> DiagnosisPredictor | FeedbackPredictor:
-        if kind == "open":
-            return FeedbackPredictor(self._towers)
-        return DiagnosisPredictor(self._markers.diagnosis, self._markers.matrix, self._towers)
+
+MARK = Job(ReadScans, Assess, gigabytes=3.5)
 
 
-MARK = Job(ReadScans, Assess, gigabytes=3.0)
+def _legible(item: Item, answer: Answer) -> Response | None:
+    """Of a scan that was not read reliably, only what was typed beside it is looked at, to help the teacher."""
+    reading = answer.reading if answer.reading and not answer.reading.doubt else None
+    text, shift = answer.text if reading else answer.typed, len(answer.typed) + bool(answer.typed)
+    words = tuple(Placed(each.start + shift, each.end + shift, each.box) for each in reading.words) if reading else ()
+    return Response(item, text, answer.background, answer.scan, words) if any(map(str.isalnum, text)) else None
 
 
-def _is_legible(answer: Answer) -> bool:
-    return any(map(str.isalnum, answer.text)) and not (answer.reading and answer.reading.doubt)
-
-
-def _by_model(answer: Answer, judgement: Judgement | None) -> Assessment:
+def _by_model(item: Item, answer: Answer, judgement: Judgement | None) -> Assessment:
     if answer.reading and answer.reading.doubt:
-        return Assessment("review", None, None, WAITING, review_reason=answer.reading.doubt)
+        found = issues_in(judgement.findings) if judgement else []
+        seen = tuple(each for each in found if each.kind == "image_text_contradiction")
+        return Assessment("review", None, None, WAITING, seen, answer.reading.doubt)
     if judgement is None:
         return Assessment("blank", None, None, NO_ANSWER)
+    composed = compose(judgement, item, answer.background)
     return Assessment(
         "review" if judgement.doubt else "ok",
         judgement.score,
         judgement.verdict,
-        compose_feedback(judgement),
+        composed.text,
         judgement.findings,
         judgement.doubt,
         abilities=judgement.abilities,
         supported=judgement.supported,
+        strengths=composed.strengths,
+        issues=composed.issues,
+        suggestions=composed.suggestions,
+        summary=judgement.summary or summary_of(judgement),
+        written_by="decoder" if judgement.summary else "composer",
     )
 
 

@@ -1,12 +1,12 @@
 """Between a drop and the store: what is already marked, what must be marked, and writing marks down."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, astuple, replace
 from datetime import datetime
 
 from kg_store import MarkedAnswer, Store, StoredItem
 from slatewise.intake.ocr import reader_version
-from slatewise.records import Answer, Document, Item, Reading, fingerprint
+from slatewise.records import Answer, Box, Document, Item, Placed, Reading, fingerprint
 from slatewise.workflows.assess import Marked, Markers, Work, by_teacher
 
 Key = tuple[str, str, str]
@@ -47,6 +47,9 @@ def record_marks(store: Store, marks: Iterable[Marked], graph_version: int, seen
             transcript=answer.reading.text if answer.reading else None,
             transcript_doubt=answer.reading.doubt if answer.reading else "",
             reader_version=answer.reading.reader_version if answer.reading else "",
+            transcript_words=[[e.start, e.end, *astuple(e.box)] for e in answer.reading.words]
+            if answer.reading
+            else [],
             answered_at=answer.answered_at,
             **{**asdict(assessment), "findings": [asdict(finding) for finding in assessment.findings]},
         )
@@ -110,11 +113,12 @@ def outdated(store: Store, items: Mapping[str, Item], tonight: Sequence[Answer])
 
 def _as_answer(stored: MarkedAnswer) -> Answer:
     scanned = stored.scan_sha256 is not None
+    words = tuple(Placed(start, end, Box(*box)) for start, end, *box in stored.transcript_words)
     return Answer(
         *stored.key,
         stored.typed,
         Document("", str(stored.scan_sha256), 0) if scanned else None,
-        Reading(stored.transcript or "", stored.transcript_doubt, stored.reader_version) if scanned else None,
+        Reading(stored.transcript or "", stored.transcript_doubt, stored.reader_version, words) if scanned else None,
         stored.score if stored.marked_by == "teacher" else None,
         stored.answered_at,
     )

@@ -134,4 +134,6 @@ def place_items(store: Store, items: Mapping[str, Item]) -> Placed:
             placed[item_id] = replace(item, concepts=tuple(sorted({place(item_id, each) for each in item.concepts})))
         return graph.merged(map(Concept, added)) if added else graph
 
-    return Placed(placed, store.graph.publish(with_new_concepts), list(dict.fromkeys(added)), warnings)
+    graph = store.graph.publish(with_new_concepts)
+    named = {key: replace(e, concept_names=tuple(map(graph.name_of, e.concepts))) for key, e in placed.items()}
+    return Placed(named, graph, list(dict.fromkeys(added)), warnings)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from functools import partial
 
@@ -21,7 +21,8 @@ from slatewise.reports.previews import Previews
 from slatewise.storage import files
 from slatewise.storage.publication import Publication
 from slatewise.workflows import evidence
-from slatewise.workflows.assess import MARK, Markers, Work
+from slatewise.workflows.assess import MARK, Markers, Work, by_teacher
+from slatewise.workflows.background import with_backgrounds
 from slatewise.workflows.corpus import Corpus
 from slatewise.workflows.graph import place_items
 from slatewise.workflows.mastery import Learner, today
@@ -77,7 +78,8 @@ def run_night(
         corpus = Corpus(files.to_uri(figures), material, decoder) if figures else None
         summary.learner_version, summary.as_of = learner.tracer.version, str(as_of or today())
         with summary.timing("plan"):
-            work = _plan(drop, store, markers, summary)
+            work = _record_scores(_plan(drop, store, markers, summary), store, markers, summary)
+            work = with_backgrounds(work, store, learner, {answer.key for answer in drop.answers})
         with summary.timing("mark"):
             unreadable = _mark(work, store, markers, summary, runner, progress)
         progress("Writing the report", 0, None)
@@ -107,6 +109,21 @@ def _plan(drop: Drop, store: Store, markers: Markers, summary: NightSummary) -> 
     return tonight + earlier
 
 
+def _record_scores(work: list[Work], store: Store, markers: Markers, summary: NightSummary) -> list[Work]:
+    """A teacher's score with no answer needs no model. It is stored first, and so is background to the rest."""
+    rest, marks = [], []
+    for item, answer in work:
+        if answer.teacher_score is None or answer.typed or answer.scan:
+            rest.append((item, answer))
+        else:
+            marks.append(
+                (item, answer, replace(by_teacher(answer.teacher_score), model_version=markers.version(item.kind)))
+            )
+    evidence.record_marks(store, marks, summary.graph_version)
+    summary.processed += sum(bool(answer.source) for _, answer, _ in marks)
+    return rest
+
+
 def _mark(
     work: list[Work], store: Store, markers: Markers, summary: NightSummary, runner: Runner, progress: Progress
 ) -> list[Rejection]:
@@ -114,7 +131,7 @@ def _mark(
     if not work:
         return []
     progress("Loading the models", 0, None)
-    for source in {source for item, _ in work for source in markers.sources[item.kind]}:
+    for source in {source for kind in {item.kind for item, _ in work} for source in markers.sources(kind)}:
         weights_folder(source)  # Once, before any worker wants them.
     rejected: dict[str, Rejection] = {}
     finished, started = 0, datetime.now(UTC)
@@ -169,9 +186,9 @@ def _write_output(
     results.write_results(publication, marks)
     images = [*(item.picture for item in drop.items.values()), *(answer.scan for answer in answers)]
     previews = Previews(publication, filter(None, images), settings)
-    report, tables = pages.Report(publication, store, previews, summary.as_of), results.StandingTables()
+    report, tables = pages.Report(publication, store, previews, summary.as_of, marks), results.StandingTables()
     for some in standings(student_ids):
         report.write_students(some)
         tables.add(some)
     tables.write(publication)
-    report.write_classes(marks, [*drop.rejected, *unreadable])
+    report.write_classes([*drop.rejected, *unreadable])

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from slatewise.config import Settings
 from slatewise.models.diagnosis.config import DiagnosisConfig
 from slatewise.models.language.grammar import Word, parse
 from slatewise.models.towers.caching import cached_arrays, cached_texts
 from slatewise.models.towers.runtime import Floats
+from slatewise.models.training.padding import padded
 from slatewise.records import Caption
 from slatewise.storage.features import Arrays, page_key
 
@@ -18,13 +18,6 @@ from slatewise.storage.features import Arrays, page_key
 def matched_words(words: Sequence[Word], most: int) -> list[str]:
     """What is looked for among the regions. A text with nothing to look for stands as one empty word."""
     return [each.text for each in words if each.role in ("object", "attribute", "action")][:most] or [""]
-
-
-def padded(rows: Sequence[NDArray[np.generic]], length: int) -> NDArray[np.generic]:
-    whole = np.zeros((len(rows), length, *rows[0].shape[1:]), rows[0].dtype)
-    for index, row in enumerate(rows):
-        whole[index, : len(row)] = row
-    return whole
 
 
 class CaptionBatches:

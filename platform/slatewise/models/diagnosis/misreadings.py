@@ -96,7 +96,7 @@ def confidence(
     if not difference.probe:
         return BY_RULE
     implies, _, contradicts = probes[difference.probe].tolist()
-    return float(max(min(contradicts, conflict), min(BY_RULE, 1 - implies) * (difference.is_stark and not is_seen)))
+    return float(max(min(contradicts, conflict), BY_RULE * (difference.is_stark and implies < 0.5 and not is_seen)))
 
 
 def _replacements(alignment: Alignment, reference: str, vectors: Mapping[str, Floats]) -> Iterator[Difference]:

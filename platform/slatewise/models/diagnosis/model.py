@@ -17,25 +17,29 @@ MATCHER, SCALES = "matcher.safetensors", "scales.json"
 
 # `python -m benchmarks.calibrate picture` fits these.
 CORRECT = Scale(
-    -1.77,
+    -1.20,
     {
-        "similarity": 2.5,
-        "entailment": 0.13,
-        "key_words": 2.42,
-        "global_gain": 0.87,
-        "global_gap": -1.1,
-        "anchoring_gap": -0.56,
-        "no_action": -1.88,
+        "similarity": 2.87,
+        "entailment": 0.15,
+        "key_words": 2.51,
+        "global_gain": 0.92,
+        "global_gap": -1.3,
+        "objects": -1.26,
+        "synonyms": -0.57,
+        "unseen_object": -0.27,
+        "anchoring_gap": -0.64,
+        "no_action": -1.77,
     },
 )
+CORRECT_FROM = 0.52
 SUPPORTED = Scale(
-    0.77,
+    0.78,
     {
-        "similarity": 2.38,
+        "similarity": 2.37,
         "converse": 0.16,
-        "brevity": 1.09,
+        "brevity": 1.08,
         "global_gain": 1.13,
-        "global_gap": -0.24,
+        "global_gap": -0.26,
         "unseen_object": -1.5,
         "no_action": -1.02,
     },
@@ -49,22 +53,29 @@ class DiagnosisModel:
     config: DiagnosisConfig
     correct: Scale = CORRECT
     supported: Scale = SUPPORTED
+    correct_from: float = CORRECT_FROM
     matcher_file: bytes | None = None
 
     @classmethod
     def of(cls, bundle: Bundle | None, settings: Settings) -> "DiagnosisModel":
         if bundle is None:
             return cls(preset_config("default", settings))
-        scales = {name: Scale(**each) for name, each in json.loads(bundle.read(SCALES)).items()}
+        stored = json.loads(bundle.read(SCALES))
+        scales = Scale(**stored["correct"]), Scale(**stored["supported"]), stored["correct_from"]
         matcher = bundle.read(MATCHER) if MATCHER in bundle.card.checksums else None
-        return cls(DiagnosisConfig.model_validate(bundle.card.config), **scales, matcher_file=matcher)
+        return cls(DiagnosisConfig.model_validate(bundle.card.config), *scales, matcher)
 
     @classmethod
     def in_use(cls, settings: Settings) -> "DiagnosisModel":
         return cls.of(Shelf(settings, "diagnosis").in_use(settings.diagnosis_bundle), settings)
 
     def contents(self) -> dict[str, bytes]:
-        scales = json.dumps({"correct": asdict(self.correct), "supported": asdict(self.supported)}).encode()
+        stored = {
+            "correct": asdict(self.correct),
+            "supported": asdict(self.supported),
+            "correct_from": self.correct_from,
+        }
+        scales = json.dumps(stored).encode()
         return {SCALES: scales} | ({MATCHER: self.matcher_file} if self.matcher_file else {})
 
     def matcher(self, threads: int) -> "Matcher":

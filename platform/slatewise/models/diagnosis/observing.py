@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 MOST_WORDS = 300  # Of a longer answer, those in the sentences nearest to the reference are aligned.
 KNOWN_PICTURES = 256
 SYNONYM_FROM = 0.9
-SEEN_FROM = 0.3  # Of the global gain, and below it of `unseen_object`.
+SEEN_BELOW = 0.3
 # Openings that say nothing about the picture.
 _SHOWN = r"(?:the|this|that) (?:picture|image|photo|drawing|cartoon|scene)"
 FRAME = re.compile(
@@ -69,14 +69,21 @@ class Observer:
         self.scene: Callable[[Document | None], Scene] = lru_cache(KNOWN_PICTURES)(self._new_scene)
 
     def __call__(self, responses: Sequence[Response]) -> list[Observed]:
-        copies = self._in_the_references_words([clean(e.text, e.item).sub(FRAME, "") for e in responses], responses)
+        own = [clean(each.text, each.item).sub(FRAME, "") for each in responses]
+        copies, swaps = zip(*self._in_the_references_words(own, responses), strict=True) if own else ((), ())
         cleaned = [replace(each, text=copy.text) for each, copy in zip(responses, copies, strict=True)]
         distinct = list(dict.fromkeys(cleaned))
         found = dict(zip(distinct, self._against(distinct), strict=True))
-        return [Observed(e, copy, found[e]) for e, copy in zip(cleaned, copies, strict=True)]
+        return [
+            Observed(e, copy, [replace(a, signals=a.signals | {"synonyms": n}) for a in found[e]])
+            for e, copy, n in zip(cleaned, copies, swaps, strict=True)
+        ]
 
-    def _in_the_references_words(self, copies: Sequence[Copy], responses: Sequence[Response]) -> list[Copy]:
-        """A synonym then scores exactly as the reference's own word does."""
+    def _in_the_references_words(
+        self, copies: Sequence[Copy], responses: Sequence[Response]
+    ) -> list[tuple[Copy, float]]:
+        """A synonym then scores as the reference's own word does, less a little: with each copy
+        comes how far apart the two words are."""
         texts = [(copy.text, each.item) for copy, each in zip(copies, responses, strict=True)]
         vectors, found = self._vectors(texts), {}
         for text, item in dict.fromkeys(texts):
@@ -85,12 +92,12 @@ class Observer:
             some = (possible_synonyms(align(parse(e)[:MOST_WORDS], said, vectors), e, vectors) for e in references)
             found[text, item] = [each for group in some for each in group if each[0] not in theirs]
         implied = self._chances([pair for group in found.values() for _, _, pair in group])
-        return [
-            copy.with_words(
-                {span: word for span, word, pair in reversed(found[key]) if implied[pair][0] >= SYNONYM_FROM}
-            )
-            for copy, key in zip(copies, texts, strict=True)
-        ]
+        read = []
+        for copy, key in zip(copies, texts, strict=True):
+            words = {span: word for span, word, pair in reversed(found[key]) if implied[pair][0] >= SYNONYM_FROM}
+            gaps = [1 - float(vectors[copy.text[slice(*span)].lower()] @ vectors[word]) for span, word in words.items()]
+            read.append((copy.with_words(words), min(1.0, 8 * max(gaps, default=0) ** 2)))
+        return read
 
     def _vectors(self, texts: Iterable[tuple[str, Item]]) -> dict[str, Floats]:
         """Of each word in these answers and their references."""
@@ -121,7 +128,8 @@ class Observer:
             signals = _signals(
                 scene, aligned[item, response.text], aligned[item, draft.reference], draft.alignment, item
             )
-            is_seen = signals["global_gain"] >= SEEN_FROM or 0 < signals["unseen_object"] < SEEN_FROM
+            signals["objects"] = _least_reached(draft.alignment, vectors)
+            is_seen = signals["global_gain"] == 1 or 0 < signals["unseen_object"] < SEEN_BELOW
             weighed = [(e, confidence(e, chances, conflict, support, is_seen)) for e, _ in draft.differences]
             return replace(draft, differences=weighed, signals=signals)
 
@@ -190,3 +198,10 @@ def _signals(
         "unseen_object": float(expit(-faintest - 4)),
         "no_action": float(wants_action and not said_so and all(each.role != "action" for each in alignment.said)),
     }
+
+
+def _least_reached(alignment: Alignment, vectors: Mapping[str, Floats]) -> float:
+    """Of the reference's objects, the lowest cosine to the nearest of the answer's words."""
+    said = [vectors[each.text] for each in alignment.said if each.is_content]
+    absent = [each for at, each in enumerate(alignment.wanted) if each.role == "object" and at not in alignment.same]
+    return min((max((float(vectors[each.text] @ word) for word in said), default=0.0) for each in absent), default=1.0)

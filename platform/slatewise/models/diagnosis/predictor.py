@@ -11,9 +11,9 @@ from slatewise.models.diagnosis.abilities import AbilityMatrix
 from slatewise.models.diagnosis.misreadings import Difference
 from slatewise.models.diagnosis.model import DiagnosisModel
 from slatewise.models.diagnosis.observing import Against, Observed, Observer
-from slatewise.models.judging import COVERED_FROM, SURELY, SURELY_NOT, judge, with_rules
+from slatewise.models.judging import MISTAKEN_AT_MOST, SURELY, SURELY_NOT, judge, only_repeats, quoting, with_rules
 from slatewise.models.language.grammar import parse
-from slatewise.models.language.wording import key_words
+from slatewise.models.measures import best_threshold
 from slatewise.models.scales import Scale
 from slatewise.models.towers import Towers
 from slatewise.records import Box, Finding, Graded, Judgement, Misreading, Response
@@ -23,7 +23,6 @@ Locate = Callable[[Sequence[str]], Box | None]
 PARTIAL_FROM = 0.5  # Of a point's key words, for an answer that is not correct.
 REPORTED_FROM = 0.97
 OMITTED_FROM = 0.5
-MISREAD_AT_MOST = 0.4  # The score of a point that is right but for one word.
 OFF_TOPIC_BELOW = 0.35  # Of similarity to the reference, for a wrong answer that has none of its words.
 OFF_PICTURE_FROM = 0.6  # And of its global gap.
 MOST_FINDINGS = 6
@@ -56,9 +55,9 @@ def diagnose(
     """Against the reference that suits the answer best."""
     marked = [(against, _points(observed, against, model)) for against in observed.references]
     against, points = max(marked, key=lambda each: fmean(p for _, p in each[1]))
-    judgement = judge(observed.response, points, observed.copy.original)
+    judgement = judge(observed.response, points, observed.copy.original, model.correct_from)
     if judgement.verdict != "correct":
-        is_near = any(p >= COVERED_FROM or (p > SURELY_NOT and e.key_words >= PARTIAL_FROM) for e, p in points)
+        is_near = any(p >= model.correct_from or (p > SURELY_NOT and e.key_words >= PARTIAL_FROM) for e, p in points)
         judgement = replace(judgement, verdict="partial" if is_near else "incorrect")
     misreadings = [
         _finding(observed, against.reference, *each, locate) for each in _misreadings(observed, against, judgement)
@@ -71,7 +70,7 @@ def diagnose(
         del abilities["relations"]  # The item does not ask for any.
     return replace(
         judgement,
-        findings=(*(each for each in judgement.findings if each.kind == "covered"), *misreadings),
+        findings=(*judgement.findings, *misreadings),
         abilities=abilities,
         supported=round(model.supported(*summed_up(against)), 4),
     )
@@ -88,11 +87,10 @@ def fitted_scales(model: DiagnosisModel, observed: Sequence[Observed], graded: S
         signals, states, given = zip(*rows, strict=True)
         return scale.fitted(signals, given, model.config.signal_penalty, np.stack(states), model.config.state_penalty)
 
-    return replace(
-        model,
-        correct=fitted(model.correct, [each.score for each in graded]),
-        supported=fitted(model.supported, [each.supported for each in graded]),
-    )
+    correct = fitted(model.correct, [each.score for each in graded])
+    threshold = best_threshold([correct(*each) for each in nearest], [each.verdict == "correct" for each in graded])
+    supported = fitted(model.supported, [each.supported for each in graded])
+    return replace(model, correct=correct, supported=supported, correct_from=threshold)
 
 
 def summed_up(against: Against) -> tuple[dict[str, float], np.ndarray]:
@@ -107,7 +105,7 @@ def _points(observed: Observed, against: Against, model: DiagnosisModel) -> list
     for each in against.points:
         p = with_rules(observed.response, each, model.correct(each.signals | against.signals, each.state))
         is_misread = p < SURELY and any(start <= at < start + len(each.point) for at in misread)
-        points.append((each, p * MISREAD_AT_MOST if is_misread else p))
+        points.append((each, p * MISTAKEN_AT_MOST if is_misread else p))
         start += len(each.point) + 1
     return points
 
@@ -131,7 +129,7 @@ def _misreadings(observed: Observed, against: Against, judgement: Judgement) -> 
 
 def _is_off_topic(observed: Observed, against: Against) -> bool:
     response, alignment = observed.response, against.alignment
-    if key_words(response.text) <= key_words(response.item.question):
+    if only_repeats(response):
         return True
     shares_a_word = any(alignment.wanted[at].role in ("object", "action") for at in alignment.same)
     is_elsewhere = against.signals["global_gap"] >= OFF_PICTURE_FROM
@@ -140,14 +138,13 @@ def _is_off_topic(observed: Observed, against: Against) -> bool:
 
 def _finding(observed: Observed, reference: str, difference: Difference, confidence: float, locate: Locate) -> Finding:
     about = difference.about or [each.text for each in parse(reference) if each.role == "object"]
-    start, end = observed.copy.source_of(difference.said) if difference.said else (None, None)
-    return Finding(
+    point, item = " ".join(reference[slice(*difference.wanted)].split()), observed.response.item
+    finding = Finding(
         difference.kind,
-        " ".join(reference[slice(*difference.wanted)].split()),
+        point,
         round(confidence, 3),
-        observed.copy.original[start:end] if difference.said else "",
-        start,
-        end,
-        locate(about),
-        PRACTICE[difference.kind],
+        region=locate(about),
+        practice=PRACTICE[difference.kind],
+        concept=(*item.concepts, item.item_id)[0],
     )
+    return quoting(finding, observed.copy, difference.said)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from slatewise.intake.pages import Decoder
-from slatewise.models.diagnosis.inputs import matched_words, padded
+from slatewise.models.diagnosis.inputs import matched_words
 from slatewise.models.diagnosis.matcher import Matcher
 from slatewise.models.diagnosis.model import DiagnosisModel
 from slatewise.models.language.grammar import forms, parse
@@ -17,10 +17,11 @@ from slatewise.models.towers.caching import page_features
 from slatewise.models.towers.detector import WordTower, presence
 from slatewise.models.towers.runtime import Floats
 from slatewise.models.towers.text import CaptionTower
+from slatewise.models.training.padding import padded
 from slatewise.records import Box, Document
 
-SEEN_FROM = -4.5  # The detector's logit. Drawings score far lower than photographs.
-ALSO_WITHIN = 1.0  # Of the best logit, for the others of a plural.
+SEEN_FROM = -7.5  # The detector's logit. Drawings score far lower than photographs.
+ALSO_WITHIN, ALSO_ALIKE = 2.0, 0.85  # The others of a plural are near the best region in logit, and look like it.
 SHARPNESS = 20
 MARGIN = 0.01
 
@@ -75,12 +76,18 @@ class Scene:
 
     def box(self, objects: Sequence[str]) -> Box:
         """Round these objects, or the whole picture if the detector sees none of them."""
-        boxes, chosen = self._found["boxes"], list[int]()
+        boxes, regions, chosen = self._found["boxes"], self._found["regions"].astype(np.float32), list[int]()
+        areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
         for word in objects:
-            logits = self.logits([word])[:, 0]
+            singular = min(forms(word), key=len) if word.endswith("s") else word
+            logits = self.logits([singular])[:, 0]
             if logits[best := int(logits.argmax())] > SEEN_FROM:
-                is_plural = word.endswith("s") and len(forms(word)) > 1
-                chosen += np.flatnonzero(logits > logits[best] - ALSO_WITHIN).tolist() if is_plural else [best]
+                others = (
+                    (logits > logits[best] - ALSO_WITHIN)
+                    & (regions @ regions[best] > ALSO_ALIKE)
+                    & (areas < 2 * areas[best])
+                )
+                chosen += [best, *(np.flatnonzero(others).tolist() if singular != word else [])]
         corners = [*boxes[chosen, :2].min(axis=0), *boxes[chosen, 2:].max(axis=0)] if chosen else [0, 0, 1, 1]
         return Box.of((np.array(corners) + MARGIN * np.array([-1, -1, 1, 1])).clip(0, 1).tolist(), self._size)
 

@@ -1,29 +1,70 @@
-"""The feedback predictor: an open answer against its references or rubric."""
+"""The feedback predictor: an open answer against its references or rubric, to its mark and its issues."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from slatewise.models.comparison import compare
-from slatewise.models.judging import judge, with_rules
-from slatewise.models.scales import Scale
+import numpy as np
+
+from slatewise.intake.images import View
+from slatewise.intake.pages import Decoder
+from slatewise.models.feedback.issues import mark
+from slatewise.models.feedback.model import NETWORK, FeedbackModel
+from slatewise.models.feedback.observing import Observed, Observer
+from slatewise.models.feedback.pages import owners_of, read_page
 from slatewise.models.towers import Towers
-from slatewise.records import Judgement, Response
+from slatewise.models.towers.text import SentenceTower
+from slatewise.records import Finding, Item, Judgement, Response
+from slatewise.storage.features import Arrays
 
-COVERED = Scale(-1.38, {"similarity": 1.56, "entailment": 0.11, "converse": 0.09, "key_words": 2.42, "brevity": 0.60})
+if TYPE_CHECKING:
+    from slatewise.models.feedback.writer import Writer
+
+PAGE_VIEW = View(900)
 
 
 class FeedbackPredictor:
-    def __init__(self, towers: Towers) -> None:
-        self._towers = towers
+    def __init__(self, model: FeedbackModel, towers: Towers) -> None:
+        self._model, self._towers, self._observe = model, towers, Observer(model.config.towers, towers)
 
     def predict(self, responses: Sequence[Response]) -> list[Judgement]:
-        compared = compare(self._towers.sentence, self._towers.entailment, responses)
+        judged = zip(responses, self.judge(responses, self._observe(responses)), strict=True)
         return [
-            max(
-                (
-                    judge(each, [(e, with_rules(each, e, COVERED(e.signals))) for e in points], each.text)
-                    for points in references
-                ),
-                key=lambda judgement: judgement.score,
-            )
-            for each, references in zip(responses, compared, strict=True)
+            replace(e, findings=tuple(self._with_concept(f, response.item) for f in e.findings))
+            for response, e in judged
         ]
+
+    def judge(self, responses: Sequence[Response], observed: Sequence[Observed]) -> list[Judgement]:
+        marker = self._model.marker
+        if NETWORK not in self._model.weights:
+            return [mark(each, marker, marker.step_logits(marker.nearest(each))) for each in observed]
+        pages = [self._page(*each) for each in zip(responses, observed, strict=True)]
+        return [each.judgement for each in self.writer(observed, [each.background for each in responses], pages)]
+
+    @cached_property
+    def writer(self) -> "Writer":
+        from slatewise.models.feedback.writer import Writer
+
+        return Writer.of(self._model, self._towers.hardware)
+
+    @cached_property
+    def _decoder(self) -> Decoder:
+        return Decoder(self._towers.settings)
+
+    def _page(self, response: Response, observed: Observed) -> Arrays | None:
+        """The first page of a scan. An earlier night's is not at hand."""
+        if not (response.scan and response.scan.uri):
+            return None
+        page = read_page(self._decoder.page(response.scan, 1, PAGE_VIEW), self._model.config.towers, self._towers)
+        spans = [observed.copy.source_of(each) for each in observed.spans if each[1]] or [(0, 0)]
+        words = [each for each in response.words if each.box.page == 1]
+        return page | {"owners": owners_of(words, spans, round(len(page["has_ink"]) ** 0.5))}
+
+    def _with_concept(self, finding: Finding, item: Item) -> Finding:
+        """Of several, the one whose name is nearest to the point. An item with none stands for itself."""
+        if len(item.concepts) < 2:
+            return replace(finding, concept=(*item.concepts, item.item_id)[0])
+        read = self._towers.load(SentenceTower, self._model.config.towers.sentence)
+        cosines = read(item.concept_names or item.concepts) @ read([finding.point])[0]
+        return replace(finding, concept=item.concepts[int(np.argmax(cosines))])

@@ -47,6 +47,7 @@ PRONOUNS = _set("he she him")
 _DETERMINERS = _set("a an the this that these those his her its their my your our some any another each every 's")
 _BE = _set("am is are was were be been being seems seem looks")
 _LEADS_TO_VERB = _set("to can could will would may might must should do does did not he she it they i we you who")
+AUXILIARIES = _BE | _set("can could will would may might must should has have had do does did")
 _PREPOSITIONS = _set("at by for from of with without about as like")
 _OTHERS = _set(
     "and or but so because while when where what which how why if than then there here has have had get gets got no "
@@ -99,11 +100,16 @@ def _lemmas(word: str) -> dict[str, tuple[str, ...]]:
     return found or ({"VERB": (word,)} if word.endswith(("ing", "ed")) else {"NOUN": (word.removesuffix("s") or word,)})
 
 
+def is_common(word: str) -> bool:
+    """For a word in lower case: it is no name, and so needs no capital."""
+    return word in _FUNCTION or word in POSITIONS or bool(getAllLemmas(word))
+
+
 def _lemma(token: str, role: Role) -> str:
     if role == "position":
         return POSITIONS[token]
     if role == "number":
-        return " ".join(map(str, sorted(quantities(token)))) or token
+        return " ".join(str(each.value) for each in quantities(token)) or token
     if role == "attribute":
         return token.replace("gray", "grey")
     return _lemmas(token).get("VERB" if role == "action" else "NOUN", (token,))[0] if role != "other" else token

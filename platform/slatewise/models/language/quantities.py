@@ -1,10 +1,14 @@
-"""The numbers in a text, by value: 3/4, 0.75 and 75% are one number, and so are 3 and three."""
+"""The numbers in a text, by value: 3/4, 0.75 and 75% are one number, and so are 1.5 km and 1,500 metres."""
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 
-from slatewise.models.language.wording import tidy
+from slatewise.models.language.copies import Copy, Span
+from slatewise.models.language.units import UNIT, Unit, unit_of
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
@@ -13,49 +17,94 @@ _SMALL = (
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _VALUES = {word: n for n, word in enumerate(_SMALL.split())} | {w: 10 * n for n, w in enumerate(_TENS.split(), 2)}
 _PARTS = {"half": 2, "halves": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "eighth": 8, "tenth": 10}
-_DECIMAL = r"\d{1,3}(?:,\d{3}){1,6}(?:\.\d{1,20})?(?!\d)|\d{1,20}(?:\.\d{1,20})?|\.\d{1,20}"
+_POWERS = {"hundred": 100, "thousand": 1000, "million": 10**6, "billion": 10**9}
+DECIMAL = r"\d{1,3}(?:,\d{3}){1,6}(?:\.\d{1,20})?(?!\d)|\d{1,20}(?:\.\d{1,20})?|\.\d{1,20}"
 _PRONOUN_ONE = re.compile(
-    r"\b(the|this|that|which|each|no|any|\w+er|\w+est|the (?!\w*s\b)\w+) one\b|\bone (of|another|that|with)\b"
+    r"\b(the|this|that|which|each|no|any|\w{1,20}er|\w{1,20}est|the (?!\w{0,20}s\b)\w{1,20}) one\b"
+    r"|\bone (of|another|that|with)\b",
+    re.IGNORECASE,
 )
+_UNUSUAL = re.compile("[\u00bc-\u00be\u2150-\u215e\u2212\u2013\u2044]")
 _NUMBER = re.compile(
     rf"""(?<![\w.])(?:
-        (?P<sign>(?<![\w)])(?<![\d)]\ )-|minus\ |negative\ )?
+        (?P<sign>(?<![\w)])(?<![\d)]\ )-|minus\ |negative\ )?(?P<currency>[$£€])?
         (?:
-            (?:(?P<whole>\d{{1,9}})\ )?(?P<top>\d{{1,9}})\ ?/\ ?(?P<bottom>0*[1-9]\d{{0,8}})
-          | (?P<decimal>{_DECIMAL})
+            (?:(?P<whole>\d{{1,9}})\ {{1,2}})?(?P<top>\d{{1,9}})\ ?/\ ?(?P<bottom>0*[1-9]\d{{0,8}})(?![.,]?\d)
+          | (?P<decimal>{DECIMAL})
           | (?P<tens>{_TENS.replace(" ", "|")})[-\ ](?P<units>{"|".join(_SMALL.split()[1:10])})\b
           | (?P<word>{"|".join(_VALUES)})\b(?:[-\ ](?P<part>{"|".join(_PARTS)})s?\b)?
           | (?P<half>half)\b
         )
-        (?P<percent>\ ?(?:%|per\ ?cent\b))?
+        (?:\ (?P<power>{"|".join(_POWERS)})\b)?
+        (?:(?P<percent>\ ?(?:%|per\ ?cent\b))|\ ?(?P<unit>{UNIT}))?
     )""",
-    re.VERBOSE,
+    re.VERBOSE | re.IGNORECASE,
 )
 
 
-def quantities(text: str) -> frozenset[Fraction]:
-    return frozenset(map(_value, _NUMBER.finditer(_plain(text))))
+@dataclass(frozen=True, slots=True)
+class Quantity:
+    """`slack` is how far rounding may have moved it: only a number with two or more decimals has any."""
+
+    value: Fraction
+    unit: Unit | None
+    span: Span
+    slack: Fraction = Fraction(0)
+
+    def is_same(self, other: "Quantity") -> bool:
+        """A unit that is left out is taken to be the right one. A number may be the other one rounded."""
+        if self.unit and other.unit and self.unit != other.unit:
+            return (
+                self.unit.measures == other.unit.measures
+                and self.value * self.unit.size == other.value * other.unit.size
+            )
+        pairs = (self, other), (other, self)
+        return self.value == other.value or any(
+            abs(a.value - b.value) <= a.slack and b.is_longer_than(a) for a, b in pairs
+        )
+
+    def is_longer_than(self, rounded: "Quantity") -> bool:
+        return bool(rounded.slack) and (self.value / (2 * rounded.slack)).denominator > 1
+
+    def is_among(self, others: Iterable["Quantity"]) -> bool:
+        return any(map(self.is_same, others))
+
+
+@lru_cache(4096)
+def quantities(text: str) -> tuple[Quantity, ...]:
+    copy = _plain(text)
+    return tuple(_quantity(match, copy.source_of(match.span())) for match in _NUMBER.finditer(copy.text))
 
 
 def without_quantities(text: str) -> str:
-    return _NUMBER.sub(" ", _plain(text))
+    return _NUMBER.sub(" ", _plain(text).text)
 
 
-def _plain(text: str) -> str:
-    # Without a space before it, the fraction in 1½ would be normalised to 11/2.
-    spaced = "".join(f" {each}" if "<fraction>" in unicodedata.decomposition(each) else each for each in text)
-    return _PRONOUN_ONE.sub("it", tidy(spaced).casefold().replace("\N{FRACTION SLASH}", "/"))
+def _plain(text: str) -> Copy:
+    def plain(match: re.Match[str]) -> str:
+        return (
+            "-"
+            if match[0] in "\u2212\u2013"
+            else "/"
+            if match[0] == "\u2044"
+            else " " + unicodedata.normalize("NFKC", match[0]).replace("\u2044", "/")
+        )
+
+    return Copy.of(text).sub(_UNUSUAL, plain).sub(_PRONOUN_ONE, "it")
 
 
-def _value(match: re.Match[str]) -> Fraction:
-    if match["top"]:
-        value = int(match["whole"] or 0) + Fraction(int(match["top"]), int(match["bottom"]))
-    elif match["decimal"]:
-        value = Fraction(match["decimal"].replace(",", ""))
-    elif match["tens"]:
-        value = Fraction(_VALUES[match["tens"]] + _VALUES[match["units"]])
-    elif match["word"]:
-        value = Fraction(_VALUES[match["word"]], _PARTS.get(match["part"], 1))
+def _quantity(match: re.Match[str], span: Span) -> Quantity:
+    said, places = {name: (each or "").lower() for name, each in match.groupdict().items()}, 0
+    if said["top"]:
+        value = int(said["whole"] or 0) + Fraction(int(said["top"]), int(said["bottom"]))
+    elif said["decimal"]:
+        value, places = Fraction(said["decimal"].replace(",", "")), len(said["decimal"].partition(".")[2])
+    elif said["tens"]:
+        value = Fraction(_VALUES[said["tens"]] + _VALUES[said["units"]])
+    elif said["word"]:
+        value = Fraction(_VALUES[said["word"]], _PARTS.get(said["part"], 1))
     else:
         value = Fraction(1, 2)
-    return value * (-1 if match["sign"] else 1) / (100 if match["percent"] else 1)
+    scale = Fraction(_POWERS.get(said["power"], 1), 100 if said["percent"] else 1)
+    slack = scale / (2 * 10**places) if places + 2 * bool(said["percent"]) >= 2 else Fraction(0)
+    return Quantity(value * scale * (-1 if said["sign"] else 1), unit_of(said["currency"] or said["unit"]), span, slack)

@@ -1,7 +1,6 @@
-"""Cutting English text into the pieces that the towers compare: words, sentences, points and passages."""
+"""Cutting English text into the pieces that the towers compare: words, sentences and points."""
 
 import re
-import textwrap
 import unicodedata
 from functools import lru_cache
 
@@ -9,12 +8,13 @@ from lemminflect import getAllLemmas
 
 from slatewise.records import Item
 
-PASSAGE_CHARACTERS = 900
+PASSAGE_CHARACTERS = 400
 MAX_POINTS = 12
 FEWEST_LETTERS_FOR_A_LANGUAGE = 10
 FOREIGN_LOG_ODDS = 15
 
 _SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\b[MD]r\.)(?<!\bMrs\.)(?<!\bMs\.)\s+|\n+")
+_PIECE = re.compile(rf"\S(?:.{{0,{PASSAGE_CHARACTERS - 2}}}\S)?(?!\S)|\S{{1,{PASSAGE_CHARACTERS}}}", re.DOTALL)
 _WORD = re.compile(r"(?:(?<!\w)-)?\d+(?:[./]\d+)*|[^\W\d_]+")
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|es|e|s)$")
 _NEGATION = re.compile(
@@ -42,6 +42,7 @@ def words(text: str) -> list[str]:
     return _WORD.findall(tidy(text).casefold())
 
 
+@lru_cache(4096)
 def key_words(text: str) -> frozenset[str]:
     """The words that carry meaning, without their endings."""
     found = [word for word in words(text) if word not in _FUNCTION_WORDS] or words(text)
@@ -58,38 +59,33 @@ def negations(text: str) -> int:
     return len(_NEGATION.findall(tidy(text).casefold()))
 
 
-def is_foreign(text: str) -> bool:
-    """True only where there is enough text to be sure that it is not English."""
+def is_foreign(text: str, on_a_hint: bool = False) -> bool:
+    """True only where there is enough text to be sure that it is not English, or less with `on_a_hint`."""
     letters = [each for each in tidy(text) if each.isalpha()]
     if len(letters) > 1 and not any(unicodedata.name(each, "").startswith(("LATIN", "GREEK")) for each in letters):
         return True
-    if len(letters) < FEWEST_LETTERS_FOR_A_LANGUAGE:
+    if len(letters) < FEWEST_LETTERS_FOR_A_LANGUAGE and not on_a_hint:
         return False
     import py3langid
 
     scores = dict(py3langid.rank(tidy(text).lower()))
-    return bool(max(scores.values()) - scores["en"] > FOREIGN_LOG_ODDS)
+    return bool(max(scores.values()) - scores["en"] > FOREIGN_LOG_ODDS / (5 if on_a_hint else 1))
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """Pieces too short to state anything, such as `1.`, stay with the sentence that follows. Long ones are split."""
+    found: list[tuple[int, int]] = []
+    cuts = [0, *(at for match in _SENTENCE_END.finditer(text) for at in match.span()), len(text)]
+    for start, end in zip(cuts[::2], cuts[1::2], strict=True):
+        if text[start:end].strip():
+            if found and len(words(text[slice(*found[-1])])) < 3 and found[-1][1] - found[-1][0] < PASSAGE_CHARACTERS:
+                start = found.pop()[0]
+            found += (match.span() for match in _PIECE.finditer(text, start, end))
+    return found
 
 
 def sentences(text: str) -> list[str]:
-    """Pieces too short to state anything, such as `1.`, stay with the sentence that follows."""
-    found: list[str] = []
-    for piece in filter(None, map(tidy, _SENTENCE_END.split(text))):
-        if found and len(words(found[-1])) < 3:
-            piece = f"{found.pop()} {piece}"
-        found += textwrap.wrap(piece, PASSAGE_CHARACTERS)
-    return found
-
-
-def passages(text: str) -> list[str]:
-    """The whole text, in pieces that a tower can read without cutting them."""
-    found: list[str] = []
-    for sentence in sentences(text):
-        if found and len(found[-1]) + len(sentence) < PASSAGE_CHARACTERS:
-            found[-1] += " " + sentence
-        else:
-            found.append(sentence)
-    return found
+    return [tidy(text[start:end]) for start, end in sentence_spans(text)]
 
 
 def points_of(item: Item) -> list[list[str]]:

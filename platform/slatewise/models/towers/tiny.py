@@ -9,7 +9,7 @@ from filelock import FileLock
 CHARACTERS = string.ascii_lowercase + string.digits
 WORDS = ["[PAD]", "</s>", "[UNK]", "[CLS]", "[SEP]"]
 WORDS += [prefix + each for prefix in ("", "##") for each in CHARACTERS]
-NAMES = ("image_model", "sentence_model", "entailment_model", "detector_model")
+NAMES = ("image_model", "sentence_model", "entailment_model", "decoder_model", "detector_model")
 SIZES = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
 
 
@@ -20,7 +20,7 @@ def tiny_towers(folder: Path) -> dict[str, str]:
     with FileLock(folder / ".lock"):
         if not all(Path(source, "tokenizer.json").exists() for source in sources.values()):
             _write(folder)
-    return sources
+    return sources | {"grading_model": sources["entailment_model"]}
 
 
 def _write(folder: Path) -> None:
@@ -50,6 +50,11 @@ def _write(folder: Path) -> None:
                 pos_att_type=["p2c", "c2p"],
                 initializer_range=0.2,
                 id2label={0: "contradiction", 1: "entailment", 2: "neutral"},
+            )
+        ),
+        "decoder_model": transformers.T5ForConditionalGeneration(
+            transformers.T5Config(
+                vocab_size=len(WORDS), d_model=32, d_kv=16, d_ff=64, num_layers=1, num_heads=2, decoder_start_token_id=0
             )
         ),
         "detector_model": transformers.OwlViTForObjectDetection(

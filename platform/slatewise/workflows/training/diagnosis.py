@@ -11,7 +11,7 @@ import numpy as np
 from slatewise.config import Settings
 from slatewise.hardware import usable_cores
 from slatewise.intake.folder import Folder
-from slatewise.intake.graded import has_graded, read_captions, read_graded
+from slatewise.intake.graded import has_graded, read_captions, read_graded, require_rows
 from slatewise.models.diagnosis.abilities import AbilityMatrix
 from slatewise.models.diagnosis.config import DiagnosisConfig, preset_config
 from slatewise.models.diagnosis.inputs import CaptionBatches
@@ -35,8 +35,6 @@ from slatewise.workflows.training.observing import Observations
 if TYPE_CHECKING:
     from slatewise.models.diagnosis.task import MatcherTask
 
-FEWEST = 2
-
 
 class DiagnosisRecipe:
     needs = "captions.csv, or scored answers to picture items"
@@ -47,7 +45,7 @@ class DiagnosisRecipe:
         progress("Checking the data", 0, None)
         folder = Folder(data, settings)
         self._captions = read_captions(folder)
-        self._graded = read_graded(folder, "picture") if folder.table_file("items") or not self._captions else []
+        self._graded = read_graded(folder, "picture") if not self._captions or has_graded(folder, "picture") else []
         if not (self._captions or self._graded):
             raise InputError(f"{data} has no {self.needs}")
         self._matrix, self._towers = (
@@ -70,11 +68,8 @@ class DiagnosisRecipe:
     def describe(self, config: DiagnosisConfig) -> dict[str, dict[str, Any]]:
         def of(split: Split) -> str:
             for name, rows in (("captions", self._captions), ("scored answers", self._graded)):
-                if rows and (count := sum(each.split == split for each in rows)) < FEWEST:
-                    raise InputError(
-                        f"the {split} split of {self._uri} has {count} {name}, and needs {FEWEST} or more: "
-                        f"add rows, or write '{split}' in the split column"
-                    )
+                if rows:
+                    require_rows([each for each in rows if each.split == split], name, split, self._uri)  # type: ignore[type-var]
             captions = [(each.image.sha256, each.text) for each in self._captions if each.split == split]
             return fingerprint(captions, [each.fingerprint for each in self._answers(split)])
 

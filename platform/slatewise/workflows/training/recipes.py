@@ -12,6 +12,7 @@ from slatewise.workflows.running import Runner
 from slatewise.workflows.summary import Progress
 from slatewise.workflows.training.diagnosis import DiagnosisRecipe
 from slatewise.workflows.training.embedding import EmbeddingRecipe
+from slatewise.workflows.training.feedback import FeedbackRecipe
 from slatewise.workflows.training.learner import LearnerRecipe
 from slatewise.workflows.training.looping import Fitted, Loop
 
@@ -46,6 +47,7 @@ class Recipe(Protocol):
 
 RECIPES: dict[str, type[Recipe]] = {
     "embedding": EmbeddingRecipe,
+    "feedback": FeedbackRecipe,
     "diagnosis": DiagnosisRecipe,
     "learner": LearnerRecipe,
 }
