@@ -143,7 +143,9 @@ class Store:
             with self.database.reading() as connection:
                 rows = connection.execute(query.where(table.c.student_id.in_(chunk))).all()
             found += [
-                Evidence(s, item, n, *each, at) for s, item, n, abilities, at in rows for each in abilities.items()
+                Evidence(s, item, n, name, value, at)
+                for s, item, n, abilities, at in rows
+                for name, value in abilities.items()
             ]
         return found
 

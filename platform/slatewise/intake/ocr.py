@@ -77,7 +77,7 @@ class ScanReader:
             place = partial(_box, turns=turns, shape=pixels.shape, size=self._decoder.size(scan, page), page=page)
             widths = [np.ptp(each.corners[:, 0]) for each in found]
             for line, width in zip(found, widths, strict=True):
-                runs_on = width >= FULL_LINE * max(widths) and "=" not in line.text
+                runs_on = bool(width >= FULL_LINE * max(widths)) and "=" not in line.text
                 lines.append(
                     (line.text, [Placed(start, end, place(corners)) for start, end, corners in line.words], runs_on)
                 )

@@ -24,7 +24,7 @@ CONTRADICTED_FROM = 0.9
 SURELY, SURELY_NOT = 0.99, 0.05
 MISTAKEN_AT_MOST = 0.4
 SHORT_QUESTION, COPIED_FROM = 8, 90
-ALIKE, FEW_WORDS = 0.8, 2
+ALIKE, FEW_WORDS, FEW_NUMBERS = 0.8, 2, 2
 _SAYS_NOTHING = wording.key_words("answer result total equals about") | {"it", "is", "the", "be"}
 
 BORDERLINE = "The model's mark is too close to call."
@@ -90,7 +90,7 @@ def with_rules(response: Response, signals: Comparison, p: float) -> float:
     wanted, given = ([e for e in quantities(text) if not e.is_among(quantities(question))] for text in (point, answer))
     # A point with much to say besides its number can be made without it.
     turns_on_it = signals.similarity >= ALIKE or len(wording.key_words(without_quantities(point)) - asked) <= FEW_WORDS
-    if wanted and given and turns_on_it and not any(each.is_among(given) for each in wanted):
+    if 0 < len(wanted) <= FEW_NUMBERS and given and turns_on_it and not any(each.is_among(given) for each in wanted):
         return min(p, SURELY_NOT)
     is_negated = bool(wording.negations(signals.closest)) != bool(wording.negations(point))
     if is_negated and signals.contradiction > CONTRADICTED_FROM:

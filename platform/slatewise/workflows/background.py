@@ -41,8 +41,8 @@ def with_backgrounds(work: Sequence[Work], store: Store, learner: Learner, tonig
         ).mastery():
             mastery[each.student_id][each.concept_id] = each.p_mastery
         counts = Counter(each.student_id for each in earlier.values())
-        for answer in earlier.values():
-            kinds[answer.student_id].update({each["kind"] for each in answer.findings}.difference(NOT_MISTAKES))
+        for marked in earlier.values():
+            kinds[marked.student_id].update({each["kind"] for each in marked.findings}.difference(NOT_MISTAKES))
         for student_id in (each for each in chunk if counts[each] >= FEWEST_ANSWERS):
             known = mastery[student_id]
             recurring = tuple(sorted(kind for kind, count in kinds[student_id].items() if count >= FEWEST_ANSWERS))

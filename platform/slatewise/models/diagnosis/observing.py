@@ -85,7 +85,7 @@ class Observer:
         """A synonym then scores as the reference's own word does, less a little: with each copy
         comes how far apart the two words are."""
         texts = [(copy.text, each.item) for copy, each in zip(copies, responses, strict=True)]
-        vectors, found = self._vectors(texts), {}
+        vectors, found = self._vectors(texts), dict[tuple[str, Item], list[tuple[Span, str, Pair]]]()
         for text, item in dict.fromkeys(texts):
             references, said = references_of(item), parse(text)[:MOST_WORDS]
             theirs = _found_in(references, said)
@@ -139,7 +139,7 @@ class Observer:
         by_item: dict[Item, list[str]] = defaultdict(list)
         for each in responses:
             by_item[each.item].append(each.text)
-        found = {}
+        found: dict[tuple[Item, str], Aligned] = {}
         for item, answers in by_item.items():
             texts = [*references_of(item), *answers]
             found.update(zip([(item, e) for e in texts], self.scene(item.picture).align(texts), strict=True))

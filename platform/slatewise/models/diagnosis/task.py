@@ -54,6 +54,7 @@ def ranks_of(scores: np.ndarray, sources: np.ndarray) -> np.ndarray:
     """[2, captions]: where a picture's own text ranks, and a text's own picture. A tie counts against it."""
     is_own = (sources[:, None] == sources).any(axis=-1)
     best = [np.where(is_own, each, -np.inf).max(axis=1, keepdims=True) for each in (scores, scores.T)]
-    return 1 + np.stack(
+    ahead = np.stack(
         [((each >= top) & ~is_own).sum(axis=1) for each, top in zip((scores, scores.T), best, strict=True)]
     )
+    return np.asarray(ahead + 1)

@@ -57,7 +57,9 @@ def trend_of(pixels: Pixels) -> tuple[Trend, list[float]] | None:
     contrast = np.abs(pixels - paper).max(axis=2)
     ink = (contrast > 60).astype(np.uint8)
     edges = (np.abs(contrast[2:] - contrast[:-2]) > 12).astype(np.uint8)
-    has_axis = _straight(cv2.dilate(edges, np.ones((1, 15), np.uint8)), 1, width // 2)[height // 3 :].any()
+    has_axis = _straight(np.asarray(cv2.dilate(edges, np.ones((1, 15), np.uint8)), np.uint8), 1, width // 2)[
+        height // 3 :
+    ].any()
     if np.ptp(paper) > PALE or ink.mean() > MOST_INK or not has_axis:
         return None
     coloured = ink & (np.ptp(pixels, axis=2) > 40)

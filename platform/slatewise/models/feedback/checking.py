@@ -3,14 +3,14 @@
 import re
 
 from slatewise.models.language.quantities import quantities
-from slatewise.models.language.wording import key_words, tidy, words
+from slatewise.models.language.wording import key_words, sentences, tidy, words
 from slatewise.records import Judgement, Response
 
 _FAULTS = re.compile(
     r"\b(?:incorrect\w*|partial\w*|missing|incomplete|wrong|lacks?|fails?|however|except)\b|\bnot\b|n't\b"
 )
 _MILD = re.compile(r"\b(?:but|only|should|instead|needs?|what|why|no|apart)\b")
-_PRAISE = re.compile(r"\bcorrect(?:ly)?\b(?! (?:answer|value|reason|one))")
+_PRAISE = re.compile(r"\bcorrectly\b|\bcorrect\b(?! (?:answer|value|reason|one))")
 _FLATLY_WRONG = re.compile(r"^the (?:response|answer) is incorrect")
 _LACKS = re.compile(r"\b(?:not (?:state|mention|identify|name)|missing|lacks?)\b([^.;,]*)")
 _SAYS = re.compile(r"(?<!not )\b(?:states?|says?|claims?|mentions?) that\b([^.;,]*)")
@@ -22,7 +22,7 @@ _TUTORS = key_words(
     "wrong not state stated mention explain explanation describe description identify name give given provide require "
     "requirement reason justification point part however also only both all other apart except instead should need "
     "lack fail specific precise clear detail additionally therefore further what no more one two first second well "
-    "such about"
+    "such about please check consult model solution"
 )
 STRANGE_WORDS = 1
 
@@ -34,16 +34,20 @@ def is_true_to(summary: str, judgement: Judgement, response: Response, hint: str
     asked = key_words(item.question) | _TUTORS
     numbers = [each for each in quantities(summary) if summary[each.span[0] : each.span[1]].strip()[-1:].isdigit()]
     return (
-        len(words(summary)) >= 2
+        bool(words(summary))
         and _fits_the_verdict(lowered, judgement)
         and all(each in tidy(response.text) for each in _QUOTED.findall(summary))
         and all(each.is_among(quantities(known)) for each in numbers)
         and set(map(str.lower, _NAME.findall(summary))) <= set(words(known))
         and len(key_words(summary) - key_words(known) - key_words(hint) - _TUTORS) <= STRANGE_WORDS
         # It may not say that something is missing which is all there, or that the student said what they did not.
-        and not any((lacked := key_words(each) - asked) and lacked <= said for each in _LACKS.findall(lowered))
+        and not any(_is_there(key_words(each) - asked, response.text) for each in _LACKS.findall(lowered))
         and all(2 * len((told := key_words(each) - _TUTORS) & said) >= len(told) for each in _SAYS.findall(lowered))
     )
+
+
+def _is_there(wanted: frozenset[str], answer: str) -> bool:
+    return bool(wanted) and any(wanted <= key_words(each) for each in sentences(answer))
 
 
 def _fits_the_verdict(summary: str, judgement: Judgement) -> bool:

@@ -34,10 +34,10 @@ class NetworkConfig(Config):
 
 
 class DecoderConfig(Config):
-    prompt_tokens: PositiveInt = 112
-    summary_tokens: PositiveInt = 56
+    prompt_tokens: PositiveInt = 104
+    summary_tokens: PositiveInt = 60
     tuned_encoder: bool = False
-    no_repeat: PositiveInt = 4  # No run of so many tokens is written twice.
+    no_repeat: PositiveInt = 8  # No run of so many tokens is written twice.
     coverage: NonNegativeFloat = 0.1  # How far attention is pushed off what it has already covered.
     without_findings: float = Field(default=0.1, ge=0, le=1)  # The share of examples that are shown none.
 
@@ -62,7 +62,7 @@ class FeedbackConfig(Config):
     network: NetworkConfig = NetworkConfig()
     decoder: DecoderConfig = DecoderConfig()
     losses: LossConfig = LossConfig()
-    loop: LoopConfig = LoopConfig(epochs=4, patience=2, batch_size=16, learning_rate=1e-3, tower_learning_rate=5e-4)
+    loop: LoopConfig = LoopConfig(epochs=3, patience=2, batch_size=16, learning_rate=1e-3, tower_learning_rate=5e-4)
     signal_penalty: PositiveFloat = 10  # Holds the marking weights to those of a fresh install.
     state_penalty: PositiveFloat = 5000  # The same for the weights on the entailment tower's state.
     false_alarms: float = Field(default=0.12, gt=0, lt=1)  # The most correct answers that may get an issue.

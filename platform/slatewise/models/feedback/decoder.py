@@ -52,10 +52,10 @@ class Decoder(nn.Module):
         """Greedily. Also how much attention each part of the memory got. A text leaves the batch once it ends."""
         stack, most = self.model.decoder, self.config.summary_tokens
         crossing = [block.layer[1].EncDecAttention for block in stack.block]
-        heads = crossing[0].n_heads
+        heads: int = crossing[0].n_heads
 
         def split(states: Tensor) -> Tensor:
-            return states.unflatten(-1, (heads, -1)).transpose(1, 2)
+            return states.view(*states.shape[:-1], heads, -1).transpose(1, 2)
 
         theirs = [split(project(memory)).contiguous() for each in crossing for project in (each.k, each.v)]
         own = [each.new_empty(*each.shape[:2], most, each.shape[-1]) for each in theirs]
@@ -71,13 +71,13 @@ class Decoder(nn.Module):
                 attention, normed = looking_back.SelfAttention, looking_back.layer_norm(states)
                 for cache, project in zip(own[2 * index : 2 * index + 2], (attention.k, attention.v), strict=True):
                     cache[:, :, step : step + 1] = split(project(normed))
-                past = (each[:, :, : step + 1] for each in own[2 * index : 2 * index + 2])
+                past = [each[:, :, : step + 1] for each in own[2 * index : 2 * index + 2]]
                 states = states + attention.o(
-                    _attend(split(attention.q(normed)), *past, positions[:, :, step : step + 1, : step + 1])
+                    _attend(split(attention.q(normed)), past, positions[:, :, step : step + 1, : step + 1])
                 )
                 query = split(crossing[index].q(looking_across.layer_norm(states)))
                 states = feed_forward(
-                    states + crossing[index].o(_attend(query, *theirs[2 * index : 2 * index + 2], bias))
+                    states + crossing[index].o(_attend(query, theirs[2 * index : 2 * index + 2], bias))
                 )
             covered[rows] += (query @ theirs[-2].mT + bias).float().softmax(-1).mean(dim=(1, 2))
             logits = self._logits(stack.final_layer_norm(states))[:, 0]
@@ -104,7 +104,8 @@ class Decoder(nn.Module):
         return logits
 
 
-def _attend(query: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
+def _attend(query: Tensor, keys_and_values: Sequence[Tensor], bias: Tensor) -> Tensor:
+    keys, values = keys_and_values
     return scaled_dot_product_attention(query, keys, values, bias, scale=1).transpose(1, 2).flatten(2)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from slatewise.models.feedback.observing import Observed
+from slatewise.models.language.wording import sentence_spans
 from slatewise.models.towers.runtime import Floats
 from slatewise.models.towers.weights import weights_folder
 from slatewise.models.training.padding import padded
@@ -59,6 +60,13 @@ def prompt(question: str, verdict: Verdict | None, findings: Sequence[Finding], 
     parts += [f"{'missing' if e.kind == 'missing_point' else 'should be'}: {first(e.point, 'finding')}" for e in issues]
     parts += [f"has: {first(each.point, 'finding')}" for each in findings if each.kind == "covered"][:1]
     return " | ".join([*parts, f"question: {first(question, 'question')}"])
+
+
+def whole_sentences(text: str, source: str, most: int) -> str:
+    """As many as fit in so many tokens, or else the first."""
+    ends = [end for _, end in sentence_spans(text)]
+    fitting = (end for end in ends if len(tokenizer_of(source).encode(text[:end], add_special_tokens=False)) < most)
+    return text[: max(fitting, default=ends[0] if ends else 0)]
 
 
 def tokens_of(text: str, source: str, most: int) -> np.ndarray:

@@ -78,11 +78,10 @@ def _worded(observed: Observed, against: Against, marker: Marker, suspicion: Flo
         made = [(each, chance) for each, chance in points if chance >= PRAISED_FROM]
         # With one point, to say that it is made is to say that the answer is correct.
         made = made if len(points) > 1 else points if p >= thresholds.correct else []
-        # A marker that has never seen partial credit calls an answer partly right only if it can say which part.
-        has_nothing = (
-            chances.incorrect >= thresholds.incorrect if marker.partial_credit else not made and p < thresholds.issues
-        )
-        is_wrong = is_void or has_nothing or chances.contradicts >= thresholds.contradicts
+        if marker.partial_credit:
+            is_wrong = is_void or chances.incorrect >= thresholds.incorrect
+        else:  # Having never seen partial credit, it calls an answer partly right only if it can say which part.
+            is_wrong = is_void or chances.contradicts >= thresholds.contradicts or (not made and p < thresholds.issues)
         verdict: Verdict = "correct" if p >= thresholds.correct else "incorrect" if is_wrong else "partial"
         score = p if is_void else p + marker.partial_credit * max(0, 1 - p - chances.incorrect)
         doubt = judging.FOREIGN if p < SURELY and judging.is_foreign(observed.copy.original) else ""

@@ -66,7 +66,7 @@ class Library:
             return ""
         likeness = self.arrays["features"][rows].astype(np.float32) @ _features(observed, self.arrays)
         nearest = np.argsort(-likeness, kind="stable")[:CANDIDATES]
-        comments = [self.comments[rows[at]] for at in nearest]
+        comments: list[str] = [self.comments[rows[at]] for at in nearest]
         agreement = np.array([[rouge_l(one, other) for other in comments] for one in comments])
         return comments[int((agreement @ softmax(SHARPNESS * likeness[nearest])).argmax())]
 

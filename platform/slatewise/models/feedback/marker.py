@@ -73,7 +73,7 @@ class Marker:
         return np.array([each(against.signals, against.state) for each in self.scales], np.float32)
 
     def step_logits(self, against: Against) -> Floats:
-        return (_table(against, self.steps) @ list(self.steps.values())).astype(np.float32)
+        return np.asarray(_table(against, self.steps) @ list(self.steps.values()), np.float32)
 
 
 def fitted(start: Marker, observed: Sequence[Observed], graded: Sequence[Graded], config: FeedbackConfig) -> Marker:

@@ -33,7 +33,7 @@ class Streams(nn.Module):
             nn.Linear(sentence_width + WAVES, config.width),
         )
         self.absent = nn.Parameter(torch.randn(2, 1, 1, config.width) / 10)  # So that either side may be empty.
-        self.layers = nn.ModuleList(nn.ModuleList([_layer(config), _layer(config)]) for _ in range(config.layers))
+        self.looking, self.reading = (nn.ModuleList(_layer(config) for _ in range(config.layers)) for _ in range(2))
         self.norm = nn.LayerNorm(config.width)
 
     def forward(self, patches: Tensor, has_ink: Tensor, sentences: Tensor, is_sentence: Tensor) -> Aligned:
@@ -52,7 +52,7 @@ class Streams(nn.Module):
             for first, each in zip(self.absent, inputs, strict=True)
         )
         blank, padding = (~nn.functional.pad(each, (1, 0), value=True) for each in (has_ink, is_sentence))
-        for looking, reading in self.layers:  # type: ignore[misc]
+        for looking, reading in zip(self.looking, self.reading, strict=True):
             visual, text = (
                 looking(visual, text, tgt_key_padding_mask=blank, memory_key_padding_mask=padding),
                 reading(text, visual, tgt_key_padding_mask=padding, memory_key_padding_mask=blank),

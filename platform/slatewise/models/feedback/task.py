@@ -11,7 +11,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from slatewise.models.feedback.compose import summary_of
-from slatewise.models.feedback.inputs import collate, prompt, row_of, tokens_of
+from slatewise.models.feedback.inputs import collate, prompt, row_of, tokens_of, whole_sentences
 from slatewise.models.feedback.issues import mark
 from slatewise.models.feedback.library import MOST_ANSWERS, key_of
 from slatewise.models.feedback.marker import wrong_sentences
@@ -32,6 +32,7 @@ Case = tuple[Observed, Graded]
 
 PRAISE_SHARE = 0.35  # Of the correct answers, whose feedback is much the same, so many are shown in each way.
 RIVALS = 200
+COPIED_FROM = 0.25
 
 
 @dataclass(frozen=True)
@@ -97,16 +98,13 @@ class FeedbackTask:
     def _wordings(self, observed: Observed, graded: Graded, place: int, random: Random) -> list[Arrays]:
         """As for an item that training knows, with a hint from the other answers, and as for a new one."""
         config, marker, rows = self.model.config, self.model.marker, []
-        library, source = marker.library(observed), config.towers.decoder
+        library, source, most = marker.library(observed), config.towers.decoder, config.decoder.summary_tokens
         found = mark(observed, marker, marker.step_logits(marker.nearest(observed))).findings
         if graded.verdict == "correct":
             found = tuple(each for each in found if each.kind == "covered")
         elif all(each.kind == "covered" for each in found):
             weakest = min(marker.nearest(observed).points, key=lambda each: each.similarity)
             found = (Finding("unclear", weakest.point, 0.5), *(each for each in found if each.point != weakest.point))
-        targets = (
-            tokens_of(graded.feedback, source, config.decoder.summary_tokens) if graded.feedback else np.zeros(1, int)
-        )
         for hint in dict.fromkeys(["", library.hint(observed, graded.verdict, place) if library else ""]):
             if graded.verdict != "correct" or random.random() < PRAISE_SHARE:
                 is_shown = random.random() >= config.decoder.without_findings
@@ -114,6 +112,10 @@ class FeedbackTask:
                     observed.response.item.question, *((graded.verdict, found, hint) if is_shown else (None, (), ""))
                 )
                 prompts = tokens_of(text, source, config.decoder.prompt_tokens)
+                # A hint that says much what this tutor did is the target, so that it is copied and not garbled.
+                is_copied = is_shown and rouge_l(graded.feedback, hint) >= COPIED_FROM
+                wanted = whole_sentences(hint if is_copied else graded.feedback, source, most)
+                targets = tokens_of(wanted, source, most) if graded.feedback else np.zeros(1, int)
                 rows.append({"prompts": prompts, "targets": targets, "shown": np.array(is_shown, np.float32)})
         return rows
 

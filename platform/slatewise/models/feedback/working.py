@@ -11,7 +11,7 @@ from slatewise.models.language.wording import sentences, words
 from slatewise.models.towers.runtime import Floats
 from slatewise.records import Item
 
-MOSTLY, CLOSING_WORDS = 0.7, 8
+MOSTLY, CLOSING_WORDS, WORDS_A_LINE = 0.7, 8, 22
 _LIST_MARK = re.compile(r"^(?:step )?\d{1,2}[.):] ", re.IGNORECASE)
 _GIVES = re.compile(r"=|\b(?:equals|which is|to get|gives)\b")
 _EQUALS = re.compile(r"= ?[-$£€(]{0,2}[\d.]")
@@ -22,6 +22,7 @@ def is_worked(item: Item, reference: str) -> bool:
     lines = sentences(reference)
     counted = sum(bool(numbers_in(each)) for each in lines)
     is_arithmetic = bool(_EQUALS.search(reference)) and counted >= MOSTLY * len(lines)
+    is_arithmetic &= any(map(sums, lines)) or len(words(reference)) <= WORDS_A_LINE * len(lines)
     ends_in_result = len(words(without_quantities(lines[-1]))) <= CLOSING_WORDS or "=" in lines[-1]
     return (
         is_arithmetic

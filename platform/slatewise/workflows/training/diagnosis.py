@@ -52,6 +52,7 @@ class DiagnosisRecipe:
             AbilityMatrix.in_use(settings),
             Towers(settings, settings.hardware("cpu", usable_cores())),
         )
+        self._splits = Counter(each.split for each in self._captions) + Counter(each.split for each in self._graded)
         self._observations: dict[object, Observations[Observed]] = {}
 
     @staticmethod
@@ -63,17 +64,18 @@ class DiagnosisRecipe:
         return preset_config(name, settings)
 
     def has(self, split: Split) -> bool:
-        return any(each.split == split for each in (*self._captions, *self._graded))
+        return split in self._splits
 
     def describe(self, config: DiagnosisConfig) -> dict[str, dict[str, Any]]:
         def of(split: Split) -> str:
-            for name, rows in (("captions", self._captions), ("scored answers", self._graded)):
-                if rows:
-                    require_rows([each for each in rows if each.split == split], name, split, self._uri)  # type: ignore[type-var]
+            if self._captions:
+                require_rows([each for each in self._captions if each.split == split], "captions", split, self._uri)
+            if self._graded:
+                require_rows(self._answers(split), "scored answers", split, self._uri)
             captions = [(each.image.sha256, each.text) for each in self._captions if each.split == split]
             return fingerprint(captions, [each.fingerprint for each in self._answers(split)])
 
-        counts = dict(sorted(Counter(each.split for each in (*self._captions, *self._graded)).items()))
+        counts = dict(sorted(self._splits.items()))
         return {
             "data": {"uri": self._uri, "examples": counts, "train": of("train"), "validation": of("validation")},
             "graph": {},
