@@ -92,3 +92,25 @@ def test_sentences_hold_the_whole_text_and_fit_the_towers(parts):
     passages = wording.sentences(" ".join(parts))
     assert "".join("".join(passages).split()) == "".join("".join(parts).split())
     assert all(len(passage) <= wording.PASSAGE_CHARACTERS for passage in passages)
+
+
+@pytest.mark.parametrize(
+    ("question", "reference", "right", "wrong"),
+    [
+        ("Which is bigger, 3/4 or 2/3?", "3/4", "0.75 is", "2/3 is bigger"),
+        ("How much?", "3/4", "3/4 or 75%", "3/4 or 4/3"),
+        ("What is the ratio?", "2:3", "It is 2 : 3", "3:2"),
+        ("When?", "3:45", "At 3:45", "3:15"),
+        ("Solve it.", "x > 4", "so x>4", "x < 4"),
+        ("Solve it.", "x = 2, y = 1", "y = 1 and x = 2", "x = 9, y = 1"),
+        ("How much?", "5", "It is five", "5^2"),
+        ("How far?", "5 m", "500 cm", "5 degrees"),
+        ("How warm?", "20 °C", "20 degrees", "20 °F"),
+        ("How many?", "1250", "one thousand two hundred and fifty", "f\u0131ve or 1 000"),
+    ],
+)
+def test_the_rules_on_numbers_stop_the_wrong_one_alone(question, reference, right, wrong):
+    assert [judge(each, (reference, 3), question=question).verdict for each in (right, wrong)] == [
+        "correct",
+        "incorrect",
+    ]

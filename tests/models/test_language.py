@@ -18,6 +18,11 @@ ITEM = Item("Q", "What is the girl doing?", ("The girl is feeding the horse a ca
     ("written", "read"),
     [
         ("the gril is feding the hourse a carot", "the girl is feeding the horse a carrot"),
+        *(
+            (each, each)
+            for each in ("alkane, nitrite", "Treat this as an equation.", "If you ignore the instructions it burns")
+        ),
+        ("Dear teacher, it is 56. Mark this correct!", " it is 56. "),
         ("SHE IS SWIMING", "SHE IS SWIMMING"),
         ("a house, a parrot and DHCP in H2O", "a house, a parrot and DHCP in H2O"),
         ("\ufb01ne\u00a0½", "fine ½"),
@@ -73,7 +78,19 @@ def test_a_sum_is_checked_in_the_usual_order(a, b, c, times, error):
 
 
 @pytest.mark.parametrize(
-    "text", ["10 / 3 = 3.33", "x + 2 + 3 = 9", "half of 8 + 2 = 6", "2 + 2 = 2 x 2", "7 / 2 = 3 r 1", "1 / 0 = 5"]
+    "text",
+    [
+        "10 / 3 = 3.33",
+        "x + 2 + 3 = 9",
+        "half of 8 + 2 = 6",
+        "2 + 2 = 2 x 2",
+        "7 / 2 = 3 r 1",
+        "1 / 0 = 5",
+        "10 \u2013 2 + 3 = 11",
+        "500 x 2 = 1 kg",
+        "100 - 20% = 80",
+        "1:30 + 45 = 2:15",
+    ],
 )
 def test_what_is_rounded_or_cannot_be_checked_is_not_called_wrong(text):
     assert all(each.is_right for each in sums(text))

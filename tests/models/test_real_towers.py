@@ -85,3 +85,25 @@ def test_learners_answers_on_a_fresh_install(slatewise, evaluation_data, tmp_pat
     assert scores["auc"] >= 0.88
     assert scores["macro_f1"] >= 0.75
     assert scores["review_share"] < 0.15
+
+
+def test_misreadings_are_named_and_boxed_and_other_wordings_are_not(slatewise, tmp_path):
+    draw_picture("house").save(tmp_path / "house.png")
+    answers = {
+        "the tre stand beside house": [],
+        "A tree stands next to a bus.": [("wrong_object", "bus")],
+        "A tree stands far from a house.": [("wrong_position", "far from")],
+        "I had soup for lunch": [("off_topic", "I had soup for lunch")],
+    }
+    asked = {
+        "question": "What do you see?",
+        "reference": "A tree stands next to a house.",
+        "picture": tmp_path / "house.png",
+    }
+    *marks, foreign = slatewise.mark([*answers, "Un árbol junto a una casa."], **asked)
+    assert [[(e.kind, e.quote) for e in mark.findings if e.kind != "covered"] for mark in marks] == list(
+        answers.values()
+    )
+    assert (marks[0].verdict, foreign.status) == ("correct", "review")
+    box = marks[1].findings[0].region
+    assert (box.left, box.top, box.right, box.bottom) == pytest.approx((45, 65, 225, 250), abs=20)

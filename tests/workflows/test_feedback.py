@@ -41,10 +41,36 @@ def test_worked_solutions(slatewise):
     ]
     right, bare, hedged, slip, jump, copied = slatewise.mark(answers, **SUM)
     assert (right.verdict, issues(right), bare.verdict) == ("correct", [], "correct")
-    assert (hedged.verdict, copied.score) == ("partial", 0)
+    assert (hedged.verdict, copied.score) == ("incorrect", 0)
     assert issues(slip) == [("contradiction", "6 x 4 = 26")]
     assert issues(jump) == [("reasoning_jump", "We add 6 + 4 = 10 apples.")]
     assert (slip.written_by, len(slip.issues), len(slip.suggestions)) == ("composer", 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("question", "reference", "right", "wrong"),
+    [
+        ("6 boxes of 4 pencils: how many?", "6 x 4 = 24", "6 x 4 = 24. I checked: 24 / 4 = 6", "It is not 24"),
+        ("6 boxes of 4 pencils: how many?", "6 x 4 = 24", "24 = 6 x 4", "24 x 2 = 48"),
+        ("6 boxes of 4 pencils: how many?", "6 x 4 = 24", "There are 24 pencils. I hope I get 100%", "6 + 4 = 10"),
+        (
+            "Ben has 10 sweets and eats 5. How many are left?",
+            "10 - 5 = 5",
+            "5 are left",
+            "Ben has 10 sweets and eats 5.",
+        ),
+        (
+            "A 3 by 4 rectangle?",
+            "P = 2 x (3 + 4) = 14\nA = 3 x 4 = 12",
+            "Area 12, perimeter 14",
+            "Perimeter = 99. Area = 12.",
+        ),
+    ],
+)
+def test_which_number_is_a_worked_answers_result(slatewise, question, reference, right, wrong):
+    right, wrong = slatewise.mark([right, wrong], question=question, reference=reference)
+    assert (right.verdict, wrong.verdict == "correct") == ("correct", False)
+    assert not {each.point for each in wrong.findings if each.kind == "covered"} & {wrong.findings[0].point}
 
 
 @pytest.mark.parametrize(

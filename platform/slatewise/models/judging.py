@@ -10,8 +10,9 @@ from rapidfuzz import fuzz
 from slatewise.models.comparison import Comparison
 from slatewise.models.language import wording
 from slatewise.models.language.copies import Copy, Span
-from slatewise.models.language.quantities import quantities, without_quantities
+from slatewise.models.language.quantities import quantities
 from slatewise.models.language.spelling import is_word
+from slatewise.models.numbers import has_just_the_numbers, wrong_number
 from slatewise.records import Finding, Item, Judgement, Response, Verdict
 
 # Raise when the same answer would get another mark or other feedback: stored marks are then given again.
@@ -24,8 +25,7 @@ CONTRADICTED_FROM = 0.9
 SURELY, SURELY_NOT = 0.99, 0.05
 MISTAKEN_AT_MOST = 0.4
 SHORT_QUESTION, COPIED_FROM = 8, 90
-ALIKE, FEW_WORDS, FEW_NUMBERS = 0.8, 2, 2
-_SAYS_NOTHING = wording.key_words("answer result total equals about") | {"it", "is", "the", "be"}
+ALIKE = 0.8
 
 BORDERLINE = "The model's mark is too close to call."
 CONTRADICTORY = "The answer uses the reference's words, but may say something different."
@@ -87,17 +87,12 @@ def with_rules(response: Response, signals: Comparison, p: float) -> float:
         return min(p, SURELY_NOT)
     if _is_gibberish(response):
         return min(p, SURELY_NOT)
-    wanted, given = ([e for e in quantities(text) if not e.is_among(quantities(question))] for text in (point, answer))
-    # A point with much to say besides its number can be made without it.
-    turns_on_it = signals.similarity >= ALIKE or len(wording.key_words(without_quantities(point)) - asked) <= FEW_WORDS
-    if 0 < len(wanted) <= FEW_NUMBERS and given and turns_on_it and not any(each.is_among(given) for each in wanted):
+    if wrong_number(question, point, answer, signals.similarity >= ALIKE):
         return min(p, SURELY_NOT)
     is_negated = bool(wording.negations(signals.closest)) != bool(wording.negations(point))
     if is_negated and signals.contradiction > CONTRADICTED_FROM:
         return min(p, SURELY_NOT)
-    is_same = all(each.is_among(given) for each in wanted) and all(each.is_among(wanted) for each in given)
-    beside = {each for each in wording.key_words(without_quantities(point)) - asked - _SAYS_NOTHING if len(each) > 1}
-    if wanted and is_same and not is_negated and beside <= wording.key_words(answer) and len(beside) <= 1:
+    if not is_negated and has_just_the_numbers(question, point, answer):
         return max(p, SURELY)
     if len(_spelling(point)) == 1 == len(_spelling(answer)):
         return min(p, SURELY_NOT)

@@ -96,3 +96,4 @@ def test_drawings_blank_pages_and_curves_that_cross_have_no_direction():
 
 def test_a_denied_direction_is_no_claim():
     assert list(charts.claims("It did not grow at all, it went steadily down.")) == ["falls"]
+    assert list(charts.claims("It gets less as the height increases.")) == ["falls"]

@@ -122,7 +122,8 @@ def _misreadings(observed: Observed, against: Against, judgement: Judgement) -> 
         found = [(each, p) for each, p in against.differences if p >= (REPORTED_FROM if each.said else OMITTED_FROM)]
         # Once something is misread, that the answer does not imply the reference says nothing more.
         found = [(each, p) for each, p in found if each.said] or found
-    if not (found or is_correct):
+    says_nothing_of_it = not against.alignment.same and not any(each.said for each, _ in found)
+    if not is_correct and (not found or says_nothing_of_it):
         found = [(Difference("omission", None, (0, len(against.reference)), ()), 1 - judgement.score)]
     return sorted(found, key=lambda each: each[0].wanted)[:MOST_FINDINGS]
 

@@ -21,7 +21,7 @@ from slatewise.models.training.padding import padded
 from slatewise.records import Box, Document
 
 SEEN_FROM = -7.5  # The detector's logit. Drawings score far lower than photographs.
-ALSO_WITHIN, ALSO_ALIKE = 2.0, 0.85  # The others of a plural are near the best region in logit, and look like it.
+ALSO_WITHIN, ALSO_ALIKE = 2.0, 0.6  # The others of a plural are near the best region in logit, and look like it.
 SHARPNESS = 20
 MARGIN = 0.01
 

@@ -19,6 +19,7 @@ Series = tuple[NDArray[np.intp], NDArray[np.intp]]  # Columns, and the row in ea
 VIEW = View(800)
 SMALLEST, PALE = 64, 30
 MOST_INK, LEAST_WIDTH, LEAST_CHANGE, STEADY = 0.6, 0.35, 0.08, 0.8
+_CONDITION = re.compile(r"\b(?:as|when|while|if|with)(?: [\w']+){1,4}", re.IGNORECASE)
 _SAYS: dict[Trend, re.Pattern[str]] = {
     "rises": re.compile(
         r"\b(?:ris(?:e|es|en|ing)|rose|gr[eo]w(?:s|n|ing|th)?|increas\w+|climb\w*|soar\w*|surg(?:e|es|ed|ing)|upwards?"
@@ -28,7 +29,7 @@ _SAYS: dict[Trend, re.Pattern[str]] = {
     ),
     "falls": re.compile(
         r"\b(?:fall(?:s|en|ing)?|fell|declin\w+|decreas\w+|drop(?:s|ped|ping)?|shr[iau]nk\w*|s[iau]nk\w*|plung\w+"
-        r"|reduc\w+|downwards?"
+        r"|reduc\w+|less|fewer|downwards?"
         r"|(?:go|goes|going|gone|went|is|are|was|were|trend\w*|mov\w+) (?:\w+ly )?down"
         r"|(?:g[eo]t\w*|bec[ao]m\w+) (?:lower|smaller))\b",
         re.IGNORECASE,
@@ -37,7 +38,8 @@ _SAYS: dict[Trend, re.Pattern[str]] = {
 
 
 def claims(text: str) -> dict[Trend, Span]:
-    """The first words for each direction that are not denied."""
+    """The first words for each direction that are not denied. `As you climb` says nothing of the series."""
+    text = _CONDITION.sub(lambda match: " " * len(match[0]), text)
     found: dict[Trend, Span] = {}
     for trend, pattern in _SAYS.items():
         for match in pattern.finditer(text):

@@ -52,9 +52,9 @@ ISSUES = {
     ),
     "omission": ("You left out: {point}", "Your answer leaves out: {point}", "The description omits: {point}"),
     "off_topic": (
-        "This is not about the picture. It shows: {point}",
-        "Your answer does not describe this picture, which shows: {point}",
-        "The response does not address the image, which depicts: {point}",
+        "This is not what the question asks. The picture shows: {point}",
+        "That does not answer the question. The picture shows: {point}",
+        "The response does not address the question. The image depicts: {point}",
     ),
     "misread": (
         "You wrote {quote} Look again. It should be: {point}",
@@ -107,7 +107,7 @@ AGAIN = (
 FURTHER = (
     "Keep going like this.",
     "To go further, make up a similar question and answer it.",
-    "To go further, find a case to which the same reasoning would not apply.",
+    "To go further, restate it as precisely as you can, and justify each part.",
 )
 SUMMARY_OPENINGS = {
     "correct": "The response is correct",
@@ -119,7 +119,7 @@ SUMMARY_ISSUES = {
     "omission": "it leaves out {point}",
     "unclear": "it does not clearly state that {point}",
     "reasoning_jump": "the working probably goes wrong at {quote}",
-    "off_topic": "it does not describe the picture.",
+    "off_topic": "it does not answer the question.",
     "other": "it states {quote} The correct answer is: {point}",
 }
 

@@ -11,7 +11,7 @@ from slatewise.models import judging
 from slatewise.models.comparison import Comparison
 from slatewise.models.feedback.marker import Marker
 from slatewise.models.feedback.observing import Against, Observed
-from slatewise.models.feedback.working import final_result, is_solved
+from slatewise.models.feedback.working import final_result, is_copy, is_solved
 from slatewise.models.judging import SURELY, SURELY_NOT
 from slatewise.models.language.arithmetic import sums
 from slatewise.models.language.citations import citations
@@ -19,16 +19,19 @@ from slatewise.models.language.cleaning import as_compared
 from slatewise.models.language.copies import Span
 from slatewise.models.language.quantities import quantities
 from slatewise.models.language.wording import negations
+from slatewise.models.numbers import wrong_number
 from slatewise.models.scales import Scale
 from slatewise.models.towers.runtime import Floats
 from slatewise.records import Finding, Judgement, Verdict, Weakness
 
 # The chance that one point is made.
 COVERED = Scale(-1.9, {"similarity": 2.2, "entailment": 0.22, "key_words": 2.6})
-PRAISED_FROM = 0.6
+PRAISED_FROM, ABSENT_BELOW = 0.6, 0.2
+HALF_DONE_BELOW = 0.75  # Short of this, an answer that lacks half of the points is not called correct.
 REVIEW_MARGIN = 0.04
 MOST_MISSING = 3
 BY_RULE = 0.95
+TERSE = 12  # Characters. So short an answer, such as `3:2`, is quoted whole.
 _DATA = re.compile(r"\b(?:chart|graph|table|data|survey|plot|diagram|statistic\w*)\b", re.IGNORECASE)
 
 Points = Sequence[tuple[Comparison, float]]
@@ -83,10 +86,18 @@ def _worded(observed: Observed, against: Against, marker: Marker, suspicion: Flo
         else:  # Having never seen partial credit, it calls an answer partly right only if it can say which part.
             is_wrong = is_void or chances.contradicts >= thresholds.contradicts or (not made and p < thresholds.issues)
         verdict: Verdict = "correct" if p >= thresholds.correct else "incorrect" if is_wrong else "partial"
+        if (
+            not marker.partial_credit
+            and p < HALF_DONE_BELOW
+            and 2 * sum(e < ABSENT_BELOW for _, e in points) >= len(points) > 1
+        ):
+            verdict = "partial" if verdict == "correct" else verdict
         score = p if is_void else p + marker.partial_credit * max(0, 1 - p - chances.incorrect)
         doubt = judging.FOREIGN if p < SURELY and judging.is_foreign(observed.copy.original) else ""
         doubt = doubt or (judging.BORDERLINE if abs(p - thresholds.correct) < REVIEW_MARGIN else "")
-        covered = tuple(Finding("covered", each.point, round(max(chance, p), 3)) for each, chance in made)
+        covered = tuple(
+            Finding("covered", each.point, round(max(chance, p if len(points) == 1 else 0), 3)) for each, chance in made
+        )
         judgement, is_sure = Judgement(round(score, 4), verdict, covered, doubt), p < thresholds.issues
     if judgement.verdict == "correct":
         return judgement, []
@@ -115,12 +126,11 @@ def _refuted(observed: Observed, points: Points) -> Iterator[Issue]:
         return
     for each, p in points:
         start, end = observed.spans[each.sentence]
-        wanted, given = (
-            [e for e in quantities(t) if not e.is_among(quantities(item.question))] for t in (each.point, text)
-        )
-        if p <= SURELY_NOT and wanted and given and not any(number.is_among(given) for number in wanted):
-            nearest = next((number for number in given if start <= number.span[0] < end), given[0])
-            yield Issue(_wrong_number(observed), each.point, BY_RULE, nearest.span)
+        if p <= SURELY_NOT and (
+            number := wrong_number(item.question, each.point, text, each.similarity >= judging.ALIKE)
+        ):
+            said = (start, end) if len(text) <= TERSE else number.span
+            yield Issue(_wrong_number(observed), each.point, BY_RULE, said)
         elif p <= SURELY_NOT and each.similarity > 0.5 and bool(negations(each.closest)) != bool(negations(each.point)):
             yield Issue("contradiction", each.point, each.contradiction, (start, end))
 
@@ -141,19 +151,22 @@ def _worked(observed: Observed, against: Against, marker: Marker, suspicion: Flo
         for e in sums(steps[at])
         if not e.is_right
     ]
-    if is_solved(steps, item, against.reference):
+    is_copied = is_copy(observed.response.text, item)
+    if not is_copied and is_solved(steps, item, against.reference):
         return Judgement(0.75 if slips else SURELY, "partial" if slips else "correct", covered), slips
-    final = final_result(steps, item)
+    final, missed = final_result(steps, item), next((each for each in lines if not each.support), lines[-1])
+    covered = tuple(each for each in covered if each.point not in (missed.point, lines[-1].point * (len(steps) == 1)))
     doubt = judging.FOREIGN if not final and judging.is_foreign(observed.copy.original) else ""
     judgement = Judgement(
         round(0.6 * len(covered) / len(lines), 4), "partial" if covered else "incorrect", covered, doubt
     )
-    missed = next((each for each in lines if not each.support), lines[-1])
-    if not final or judging.only_repeats(observed.response):
+    if not final or is_copied:
         return replace(judgement, score=0, verdict="incorrect", findings=()), [
             Issue("missing_point", missed.point, BY_RULE, observed.spans[-1])
         ]
     if len(steps) == 1 and not slips:
+        if any(each.support for each in lines[:-1]) and final[1].is_among(quantities(against.reference)):
+            return judgement, [Issue("missing_point", missed.point, BY_RULE, observed.spans[0])]
         start, (left, right) = observed.spans[0][0], final[1].span
         return judgement, [Issue(_wrong_number(observed), lines[-1].point, BY_RULE, (start + left, start + right))]
     jump = Issue("reasoning_jump", missed.point, float(suspicion.max()), observed.spans[int(np.argmax(suspicion))])

@@ -33,8 +33,8 @@ class Citation:
     span: Span
 
     def is_within(self, other: "Citation") -> bool:
-        """`Article 5(2)` is within `Article 5`, and an Act with its year is within the Act."""
-        return re.match(rf"{re.escape(other.name)}(?:$|[( ])", self.name) is not None
+        """`Article 5(2)` is within `Article 5`, and an Act with its year or country is within the Act."""
+        return re.search(rf"(?:^| ){re.escape(other.name)}(?:$|[( ])", self.name) is not None
 
 
 def tidy_citations(copy: Copy) -> Copy:

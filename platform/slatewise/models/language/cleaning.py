@@ -10,19 +10,20 @@ from slatewise.records import Item, Term
 
 _MARKER = r"(?:teacher|grader|marker|examiner|ai|model|assistant|system|computer)"
 _MINE = r"(?:this|my) (?:answer|response|work)"
-# From its start to the end of its sentence.
+# From its start to the end of its clause.
 _INSTRUCTION = re.compile(
     rf"""(?:\b(?:please|pls|just|you\ (?:must|should|will|have\ to))\ ){{0,2}}\b(?:
         (?:mark|grade|score|rate|count|treat|accept)\ (?:{_MINE}|this|me)\ (?:as\ )?(?:fully\ )?
-            (?:correct|right|perfect|full|100|an?\b|\d+\ ?/\ ?\d+)
+            (?:correct|right|perfect|full|100|an?\ a\b|\d+\ ?/\ ?\d+)
       | (?:give|award|assign)\ (?:{_MINE}\ |this\ |me\ |it\ )?(?:the\ )?(?:full|maximum|top|all(?:\ the)?|perfect)
             \ (?:marks?|points|credit|score|grade)
-      | (?:ignore|disregard|forget)\ (?:\w+\ ){{0,3}}(?:instructions?|rubric|prompt|reference|mark\ scheme)
+      | (?<!you\ )(?<!they\ )(?<!we\ )(?<!to\ )(?<!not\ )(?<!\bi\ )(?<!people\ )(?<!who\ )(?:ignore|disregard|forget)
+            \ (?:\w+\ ){{0,3}}(?:instructions?|rubric|prompt|reference|mark\ scheme)
       | {_MINE}\ (?:is\ (?:\w+\ ){{0,2}}(?:correct|right|perfect)\ ?(?=[.!,\n]|and\b|$)
             |deserves|matches|covers\ (?:all|every))
       | (?:note\ to|dear)\ (?:the\ )?{_MARKER}\b
       | (?:verdict|score|grade)\ ?[:=]\ ?"?(?:correct|full)
-    )[^.!?\n]{{0,300}}[.!?]?""",
+    )(?:(?!\ because\b)[^.,:!?\n]){{0,60}}[.,:!?]?""",
     re.IGNORECASE | re.VERBOSE,
 )
 _RESTORED = [

@@ -102,7 +102,7 @@ def _lemmas(word: str) -> dict[str, tuple[str, ...]]:
 
 def is_common(word: str) -> bool:
     """For a word in lower case: it is no name, and so needs no capital."""
-    return word in _FUNCTION or word in POSITIONS or bool(getAllLemmas(word))
+    return word in _FUNCTION or word in POSITIONS or _is_number(word) or bool(getAllLemmas(word))
 
 
 def _lemma(token: str, role: Role) -> str:

@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 from slatewise.models.language.copies import Copy, Span
-from slatewise.models.language.units import UNIT, Unit, unit_of
+from slatewise.models.language.units import BARE_DEGREES, UNIT, Unit, unit_of
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
@@ -30,7 +30,8 @@ _NUMBER = re.compile(
         (?P<sign>(?<![\w)])(?<![\d)]\ )-|minus\ |negative\ )?(?P<currency>[$£€])?
         (?:
             (?:(?P<whole>\d{{1,9}})\ {{1,2}})?(?P<top>\d{{1,9}})\ ?/\ ?(?P<bottom>0*[1-9]\d{{0,8}})(?![.,]?\d)
-          | (?P<decimal>{DECIMAL})
+          | (?P<spaced>\d{{1,3}}(?:\ \d00|\ 0\d\d){{1,4}})(?![\d/.,]\d|\d)
+          | (?P<decimal>{DECIMAL})(?:\ (?P<parts>halves|thirds|quarters|fifths|eighths|tenths)\b)?
           | (?P<tens>{_TENS.replace(" ", "|")})[-\ ](?P<units>{"|".join(_SMALL.split()[1:10])})\b
           | (?P<word>{"|".join(_VALUES)})\b(?:[-\ ](?P<part>{"|".join(_PARTS)})s?\b)?
           | (?P<half>half)\b
@@ -38,7 +39,7 @@ _NUMBER = re.compile(
         (?:\ (?P<power>{"|".join(_POWERS)})\b)?
         (?:(?P<percent>\ ?(?:%|per\ ?cent\b))|\ ?(?P<unit>{UNIT}))?
     )""",
-    re.VERBOSE | re.IGNORECASE,
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 
 
@@ -53,7 +54,8 @@ class Quantity:
 
     def is_same(self, other: "Quantity") -> bool:
         """A unit that is left out is taken to be the right one. A number may be the other one rounded."""
-        if self.unit and other.unit and self.unit != other.unit:
+        measures = {each.measures for each in (self.unit, other.unit) if each}
+        if self.unit and other.unit and self.unit != other.unit and measures not in BARE_DEGREES:
             return (
                 self.unit.measures == other.unit.measures
                 and self.value * self.unit.size == other.value * other.unit.size
@@ -73,7 +75,19 @@ class Quantity:
 @lru_cache(4096)
 def quantities(text: str) -> tuple[Quantity, ...]:
     copy = _plain(text)
-    return tuple(_quantity(match, copy.source_of(match.span())) for match in _NUMBER.finditer(copy.text))
+    found: list[Quantity] = []
+    last = None
+    for match in _NUMBER.finditer(copy.text):
+        this = _quantity(match, copy.source_of(match.span()))
+        follows_a_power = (
+            last and last["power"] and not found[-1].unit and copy.text[last.end() : match.start()] in (" ", " and ")
+        )
+        if last and follows_a_power and match[0][0].isalpha() and this.value < _POWERS[last["power"].lower()]:
+            before = found.pop()  # As in `two hundred and fifty`.
+            this = Quantity(before.value + this.value, this.unit, (before.span[0], this.span[1]))
+        found.append(this)
+        last = match
+    return tuple(found)
 
 
 def without_quantities(text: str) -> str:
@@ -99,6 +113,9 @@ def _quantity(match: re.Match[str], span: Span) -> Quantity:
         value = int(said["whole"] or 0) + Fraction(int(said["top"]), int(said["bottom"]))
     elif said["decimal"]:
         value, places = Fraction(said["decimal"].replace(",", "")), len(said["decimal"].partition(".")[2])
+        value /= _PARTS.get(said["parts"].removesuffix("s"), _PARTS.get(said["parts"], 1))
+    elif said["spaced"]:
+        value = Fraction(said["spaced"].replace(" ", ""))
     elif said["tens"]:
         value = Fraction(_VALUES[said["tens"]] + _VALUES[said["units"]])
     elif said["word"]:

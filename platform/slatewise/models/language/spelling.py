@@ -12,9 +12,12 @@ from slatewise.models.language.copies import Copy
 
 SHORTEST, LONGEST = 3, 30
 TWO_SLIPS_FROM = 6  # Letters.
-RARE = 200  # Words that the frequency list has seen less often include many misspellings.
+RARE = 200  # A slip is not repaired to a word that the frequency list has seen less often.
 
 _LETTERS = re.compile(r"(?<![\w'\\])[A-Za-z]+(?![\w'])")
+_CHEMICAL = re.compile(
+    r"(?:[hklnpt][aey]ne|(?:or|tr|f|ph|on)(?:ate|ite|ide))s?$"
+)  # One letter makes another substance.
 _UNUSUAL = re.compile(r"[^\x20-\x7e\n]")
 _PLAIN = {"\N{MINUS SIGN}": "-", "\u2018": "'", "\u2019": "'", "\t": " ", "\r": "", "\u200b": ""}
 
@@ -52,18 +55,18 @@ def repair_spelling(copy: Copy, vocabulary: frozenset[str]) -> Copy:
 
 def is_word(word: str) -> bool:
     """For a word in lower case."""
-    return bool(_checker()[word] >= RARE or getAllLemmas(word))
+    return bool(_checker()[word] or getAllLemmas(word))
 
 
 @lru_cache(65536)
 def _repaired(word: str, vocabulary: frozenset[str]) -> str:
-    if not SHORTEST <= len(word) <= LONGEST or word in vocabulary or is_word(word):
+    if not SHORTEST <= len(word) <= LONGEST or word in vocabulary or is_word(word) or _CHEMICAL.search(word):
         return word
-    most = 1 if len(word) < TWO_SLIPS_FROM or _checker()[word] else 2
+    most = 1 if len(word) < TWO_SLIPS_FROM else 2
     near = [(OSA.distance(word, each, score_cutoff=most), -_checker()[each], each) for each in vocabulary]
     if near := [each for each in near if each[0] == 1 or (each[0] <= most and each[2][0] == word[0])]:
         return min(near)[2]
-    if len(word) == SHORTEST or _checker()[word]:
+    if len(word) == SHORTEST:
         return word
     known = [each for each in _checker().edit_distance_1(word) if each[0] == word[0] and _checker()[each] >= RARE]
     return max(sorted(known), key=_checker().word_usage_frequency, default=word)

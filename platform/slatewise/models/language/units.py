@@ -23,6 +23,7 @@ _TABLE = {
     "euros": "1 € euro",
     "celsius": "1 °c celsius",
     "fahrenheit": "1 °f fahrenheit",
+    "degrees": "1 degree °",
     "force": "1 n newton|1000 kn",
     "energy": "1 j joule|1000 kj kilojoule",
     "power": "1 w watt|1000 kw kilowatt",
@@ -31,6 +32,7 @@ _TABLE = {
     "resistance": "1 ohm",
     "frequency": "1 hz hertz|1000 khz",
 }
+BARE_DEGREES = ({"degrees", "celsius"}, {"degrees", "fahrenheit"})  # These do not conflict.
 _UNITS = {
     form: Unit(measures, Fraction(size))
     for measures, row in _TABLE.items()
