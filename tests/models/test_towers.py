@@ -16,7 +16,7 @@ def outputs(settings, runtime, precision, indices=range(5)):
         *towers.image([np.asarray(picture(index, (32, 32))) for index in indices]),
         towers.caption(texts),
         towers.sentence(texts),
-        towers.entailment.logits([(text, "it is wet") for text in texts]),
+        towers.entailment.chances([(text, "it is wet") for text in texts]),
     ]
 
 

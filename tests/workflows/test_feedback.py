@@ -196,3 +196,21 @@ def test_training_the_whole_model_then_using_it(slatewise, tmp_path):
     )
     assert "There are six bags" in scanned["feedback"]
     assert scanned["model_version"].startswith(trained.bundle_id)
+
+
+def test_the_paper_preset_narrowed_trains_and_keeps_its_tuned_encoder(slatewise, tmp_path):
+    items = [["item_id", "question", "reference_answer"], ["B", *SUM.values()]]
+    rows = [
+        ["item_id", "answer", "score", "feedback", "mistake"],
+        *(["B", f"{SLIP} {n}.", 0, "no", "six"] for n in range(10)),
+    ]
+    narrow = {
+        "network.width": 16,
+        "network.layers": 2,
+        "network.side": 8,
+        "decoder.summary_tokens": 4,
+        "loop.epochs": 1,
+    }
+    trained = slatewise.train("feedback", write_drop(tmp_path, items, rows), preset="paper", config=narrow)
+    assert b"model.encoder.block" in trained.bundle.read("decoder.safetensors")
+    assert trained.history[1]["loss/weakness"] > 0
