@@ -120,7 +120,7 @@ def test_a_falling_chart_described_as_growth(slatewise, tmp_path, kind):
     }
     true, false = slatewise.mark(["Sales fell.", "Sales grew."], **asked)
     assert "image_text_contradiction" not in dict(issues(true))
-    assert (issues(false)[0], false.verdict == "correct") == (("image_text_contradiction", "grew"), False)
+    assert (issues(false)[0], false.verdict) == (("image_text_contradiction", "grew"), "incorrect")
 
 
 def test_a_night_words_feedback_for_each_student_and_boxes_it_on_a_turned_page(slatewise, tmp_path):

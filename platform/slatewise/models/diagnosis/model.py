@@ -8,7 +8,7 @@ from slatewise.config import Settings
 from slatewise.models.diagnosis.config import DiagnosisConfig, preset_config
 from slatewise.models.scales import Scale
 from slatewise.models.towers.weights import tower_config
-from slatewise.storage.bundles import Bundle, Shelf
+from slatewise.storage.bundles import Bundle
 
 if TYPE_CHECKING:
     from slatewise.models.diagnosis.matcher import Matcher
@@ -64,10 +64,6 @@ class DiagnosisModel:
         scales = Scale(**stored["correct"]), Scale(**stored["supported"]), stored["correct_from"]
         matcher = bundle.read(MATCHER) if MATCHER in bundle.card.checksums else None
         return cls(DiagnosisConfig.model_validate(bundle.card.config), *scales, matcher)
-
-    @classmethod
-    def in_use(cls, settings: Settings) -> "DiagnosisModel":
-        return cls.of(Shelf(settings, "diagnosis").in_use(settings.diagnosis_bundle), settings)
 
     def contents(self) -> dict[str, bytes]:
         stored = {

@@ -31,7 +31,6 @@ class Aligned:
     """A text against the picture."""
 
     whole: float
-    local: float
     regions: Floats  # A distribution: where the text points.
     anchoring: float  # The mean over its words of how well the regions hold them.
 
@@ -55,8 +54,8 @@ class Scene:
         inputs = self._caption(list(map(as_sentence, texts))), padded(vectors, max(map(len, words)))
         match = self._matcher.match(self._seen, self._matcher.texts(*map(torch.from_numpy, inputs)))
         pointed = (SHARPNESS * match.of_regions[0]).softmax(-1).numpy()
-        columns = zip(match.whole[0].tolist(), match.local[0].tolist(), pointed, match.of_words[0], words, strict=True)
-        return [Aligned(whole, local, at, float(held.sum()) / len(w)) for whole, local, at, held, w in columns]
+        columns = zip(match.whole[0].tolist(), pointed, match.of_words[0], words, strict=True)
+        return [Aligned(whole, at, float(held.sum()) / len(w)) for whole, at, held, w in columns]
 
     def gaps(self, answer: Aligned, reference: Aligned) -> dict[str, float]:
         """The four differences of section 2.2, each from 0, where the answer does as well as the reference, to 1."""

@@ -24,7 +24,7 @@ from slatewise.models.scales import Scale
 from slatewise.models.towers.runtime import Floats
 from slatewise.records import Finding, Judgement, Verdict, Weakness
 
-# The chance that one point is made.
+# The chance that one point is made. No data labels single points, so these follow the marker's own weights.
 COVERED = Scale(-1.9, {"similarity": 2.2, "entailment": 0.22, "key_words": 2.6})
 PRAISED_FROM, ABSENT_BELOW = 0.6, 0.2
 HALF_DONE_BELOW = 0.75  # Short of this, an answer that lacks half of the points is not called correct.

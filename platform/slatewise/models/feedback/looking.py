@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from slatewise.intake.pages import Decoder
 from slatewise.models.feedback.charts import VIEW, Trend, claims, trend_of
-from slatewise.models.judging import at_most_partial, quoting
+from slatewise.models.judging import SURELY_NOT, at_most_partial, quoting
 from slatewise.models.language.cleaning import clean
 from slatewise.records import Box, Document, Finding, Judgement, Response
 
@@ -30,7 +30,10 @@ class Looker:
                 if e.kind == "missing_point" or not (e.quote and (e.start or 0) < end and start < (e.end or 0))
             )
             judgement = replace(
-                at_most_partial(judgement), findings=(finding, *(e for e in others if e.kind != "covered"))
+                at_most_partial(judgement),
+                verdict="incorrect",
+                score=min(judgement.score, SURELY_NOT),
+                findings=(finding, *(e for e in others if e.kind != "covered")),
             )
         boxed = (replace(each, box=_box_round(each, response)) for each in judgement.findings)
         return replace(judgement, findings=tuple(boxed))

@@ -13,7 +13,7 @@ from slatewise.models.feedback.config import FeedbackConfig, preset_config
 from slatewise.models.feedback.library import Library
 from slatewise.models.feedback.marker import Marker, Thresholds
 from slatewise.models.scales import Scale
-from slatewise.storage.bundles import Bundle, Shelf
+from slatewise.storage.bundles import Bundle
 
 MARKER, LIBRARIES = "marker.json", "libraries.safetensors"
 NETWORK, DECODER = "network.safetensors", "decoder.safetensors"
@@ -41,10 +41,6 @@ class FeedbackModel:
         marker = _marker(json.loads(bundle.read(MARKER)), safetensors.load(bundle.read(LIBRARIES)))
         weights = {name: bundle.read(name) for name in (NETWORK, DECODER) if name in bundle.card.checksums}
         return cls(FeedbackConfig.model_validate(bundle.card.config), marker, weights)
-
-    @classmethod
-    def in_use(cls, settings: Settings) -> "FeedbackModel":
-        return cls.of(Shelf(settings, "feedback").in_use(settings.feedback_bundle), settings)
 
     def contents(self) -> dict[str, bytes]:
         libraries = self.marker.libraries

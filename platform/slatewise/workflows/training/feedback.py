@@ -21,6 +21,7 @@ from slatewise.models.feedback.predictor import FeedbackPredictor
 from slatewise.models.learner.metrics import auc
 from slatewise.models.measures import macro_f1
 from slatewise.models.towers import Towers
+from slatewise.models.towers.text import SentenceTower
 from slatewise.models.towers.weights import weights_folder, weights_version
 from slatewise.models.training.config import Preset
 from slatewise.records import Graded, InputError, Split, fingerprint
@@ -129,8 +130,6 @@ class FeedbackRecipe:
 
     def _nearest(self, config: FeedbackConfig, answers: Sequence[Graded]) -> list[Graded]:
         """The training answer that is most like each: to the same question, if there is one."""
-        from slatewise.models.towers.text import SentenceTower
-
         training, read = self.answers("train"), self.towers.load(SentenceTower, config.towers.sentence)
         theirs, questions = (
             read([e.response.text for e in training]),
