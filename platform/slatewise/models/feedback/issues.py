@@ -110,7 +110,7 @@ def _worded(observed: Observed, against: Against, marker: Marker, suspicion: Flo
     missing.sort(key=lambda each: [e.point for e in against.points].index(each[0].point))
     named |= {each.point for each, _ in missing}
     kept = [each for each in judgement.findings if each.point not in named]
-    if not (is_sure or refuted):
+    if not refuted and (not is_sure or missing[0][1] >= PRAISED_FROM):  # What looks covered is not called missing.
         return replace(judgement, findings=(Finding("unclear", missing[0][0].point, 0.5), *kept)), []
     issues = [
         Issue("missing_point", each.point, max(1 - chance, 0.5), observed.spans[each.sentence])
