@@ -119,6 +119,11 @@ class Item:
     concept_names: tuple[str, ...] = ()
 
     @property
+    def about(self) -> tuple[str, ...]:
+        """Its concepts. An item with none stands for itself."""
+        return self.concepts or (self.item_id,)
+
+    @property
     def task(self) -> str:
         """Identifies what the student was shown. Correcting a reference answer leaves it as it is."""
         return fingerprint(self.question, self.picture and self.picture.sha256)

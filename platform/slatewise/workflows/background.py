@@ -10,7 +10,7 @@ from kg_store.database import sorted_chunks
 from slatewise.models.learner.predictor import Estimates
 from slatewise.records import Background, Level
 from slatewise.workflows.assess import Work
-from slatewise.workflows.evidence import Key, concepts_of
+from slatewise.workflows.evidence import Key
 from slatewise.workflows.mastery import STUDENTS_AT_ONCE, Learner, today
 
 PLAIN_BELOW, TECHNICAL_FROM = 0.45, 0.7
@@ -48,7 +48,7 @@ def with_backgrounds(work: Sequence[Work], store: Store, learner: Learner, tonig
             recurring = tuple(sorted(kind for kind, count in kinds[student_id].items() if count >= FEWEST_ANSWERS))
             for at in by_student[student_id]:
                 item, answer = work[at]
-                p = fmean([known[each] for each in concepts_of(item) if each in known] or known.values())
+                p = fmean([known[each] for each in item.about if each in known] or known.values())
                 level: Level = "plain" if p < PLAIN_BELOW else "technical" if p >= TECHNICAL_FROM else "standard"
                 found[at] = item, replace(answer, background=Background(level, round(p, 2), recurring))
     return found

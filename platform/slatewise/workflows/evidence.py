@@ -14,11 +14,6 @@ Key = tuple[str, str, str]
 RECORDED = "recorded-"  # Starts the version of an item that came with a score. A night never marks those again.
 
 
-def concepts_of(item: Item) -> list[str]:
-    """An item with no concepts stands for itself."""
-    return list(item.concepts or [item.item_id])
-
-
 def record_items(store: Store, items: Iterable[Item]) -> None:
     store.save_items(
         StoredItem(
@@ -28,7 +23,7 @@ def record_items(store: Store, items: Iterable[Item]) -> None:
             item.question,
             list(item.references),
             list(item.rubric),
-            concepts_of(item),
+            list(item.about),
             item.kind,
             item.picture.sha256 if item.picture else None,
         )

@@ -71,7 +71,7 @@ class Observer:
     def __call__(self, responses: Sequence[Response]) -> list[Observed]:
         own = [clean(each.text, each.item).sub(FRAME, "") for each in responses]
         copies, swaps = zip(*self._in_the_references_words(own, responses), strict=True) if own else ((), ())
-        cleaned = [replace(each, text=copy.text) for each, copy in zip(responses, copies, strict=True)]
+        cleaned = [Response(each.item, copy.text) for each, copy in zip(responses, copies, strict=True)]
         distinct = list(dict.fromkeys(cleaned))
         found = dict(zip(distinct, self._against(distinct), strict=True))
         return [

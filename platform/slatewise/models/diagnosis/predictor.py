@@ -146,6 +146,6 @@ def _finding(observed: Observed, reference: str, difference: Difference, confide
         round(confidence, 3),
         region=locate(about),
         practice=PRACTICE[difference.kind],
-        concept=(*item.concepts, item.item_id)[0],
+        concept=item.about[0],
     )
     return quoting(finding, observed.copy, difference.said)

@@ -49,7 +49,7 @@ class Looker:
             return None
         for document in shown:
             if (chart := self._chart(document)) and chart[0] != claimed:
-                region, concept = chart[1] if document == item.picture else None, (*item.concepts, item.item_id)[0]
+                region, concept = chart[1] if document == item.picture else None, item.about[0]
                 return quoting(
                     Finding("image_text_contradiction", SHOWN[chart[0]], CONFIDENCE, region=region, concept=concept),
                     copy,

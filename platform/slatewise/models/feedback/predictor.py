@@ -12,7 +12,7 @@ from slatewise.intake.pages import Decoder
 from slatewise.models.feedback.issues import mark
 from slatewise.models.feedback.model import NETWORK, FeedbackModel
 from slatewise.models.feedback.observing import Observed, Observer
-from slatewise.models.feedback.pages import owners_of, read_page
+from slatewise.models.feedback.pages import read_page
 from slatewise.models.towers import Towers
 from slatewise.models.towers.text import SentenceTower
 from slatewise.records import Finding, Item, Judgement, Response
@@ -39,7 +39,7 @@ class FeedbackPredictor:
         marker = self._model.marker
         if NETWORK not in self._model.weights:
             return [mark(each, marker, marker.step_logits(marker.nearest(each))) for each in observed]
-        pages = [self._page(*each) for each in zip(responses, observed, strict=True)]
+        pages = list(map(self._page, responses))
         return [each.judgement for each in self.writer(observed, [each.background for each in responses], pages)]
 
     @cached_property
@@ -52,19 +52,16 @@ class FeedbackPredictor:
     def _decoder(self) -> Decoder:
         return Decoder(self._towers.settings)
 
-    def _page(self, response: Response, observed: Observed) -> Arrays | None:
+    def _page(self, response: Response) -> Arrays | None:
         """The first page of a scan. An earlier night's is not at hand."""
         if not (response.scan and response.scan.uri):
             return None
-        page = read_page(self._decoder.page(response.scan, 1, PAGE_VIEW), self._model.config.towers, self._towers)
-        spans = [observed.copy.source_of(each) for each in observed.spans if each[1]] or [(0, 0)]
-        words = [each for each in response.words if each.box.page == 1]
-        return page | {"owners": owners_of(words, spans, round(len(page["has_ink"]) ** 0.5))}
+        return read_page(self._decoder.page(response.scan, 1, PAGE_VIEW), self._model.config.towers, self._towers)
 
     def _with_concept(self, finding: Finding, item: Item) -> Finding:
-        """Of several, the one whose name is nearest to the point. An item with none stands for itself."""
+        """Of several, the one whose name is nearest to the point."""
         if len(item.concepts) < 2:
-            return replace(finding, concept=(*item.concepts, item.item_id)[0])
+            return replace(finding, concept=item.about[0])
         read = self._towers.load(SentenceTower, self._model.config.towers.sentence)
         cosines = read(item.concept_names or item.concepts) @ read([finding.point])[0]
         return replace(finding, concept=item.concepts[int(np.argmax(cosines))])

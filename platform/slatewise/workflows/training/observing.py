@@ -34,7 +34,8 @@ class Observations(Generic[T]):
         size = CHARACTERS_PER_BATCH
         for each in new:
             if size >= CHARACTERS_PER_BATCH:
-                batches, size = [*batches, []], 0
+                batches.append([])
+                size = 0
             batches[-1].append(each)
             size += len(each.text)
         if batches:
