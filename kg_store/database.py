@@ -12,7 +12,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 T = TypeVar("T")
 
-SCHEMA_REVISION = "0002"
+SCHEMA_REVISION = "0003"
 MIGRATION_LOCK = 0x51A7E
 
 
@@ -30,7 +30,7 @@ class Database:
         self.name = address.set(query={}).render_as_string(hide_password=True)
         self.is_sqlite = address.get_backend_name() == "sqlite"
         if self.is_sqlite and address.database not in (None, "", ":memory:"):
-            self.engine = create_engine(address, hide_parameters=True, connect_args={"timeout": 120})
+            self.engine = create_engine(address, hide_parameters=True, max_overflow=-1, connect_args={"timeout": 120})
             event.listen(self.engine, "connect", _set_up_sqlite)
             self._prepare_file(Path(str(address.database)))
         elif address.get_backend_name() in ("postgresql", "postgres"):

@@ -28,6 +28,7 @@ class StoredItem:
     concept_ids: list[str]
     kind: str
     picture_sha256: str | None = None
+    terms: list[Any] = field(default_factory=list)  # From the lexicon: each a term, its variants and its meaning.
 
 
 @dataclass(frozen=True, slots=True)

@@ -50,7 +50,29 @@ metadata = MetaData(naming_convention={"pk": "pk_%(table_name)s", "fk": "fk_%(ta
 
 tenants = Table("tenants", metadata, *_keys("tenant_id"))
 
-students = Table("students", metadata, *_keys("tenant_id", "student_id"), *_required(Text, "name"), _within(tenants))
+api_keys = Table(
+    "api_keys",
+    metadata,
+    *_keys("tenant_id", "key_id"),
+    *_required(Text, "sha256", "role", "label"),
+    *_required(JSON, "class_ids"),
+    Column("requests_per_minute", Integer),
+    *_required(UtcTime, "created_at"),
+    Column("revoked_at", UtcTime),
+    _within(tenants),
+    Index("ix_api_keys_sha256", "sha256", unique=True),
+)
+
+corpora = Table("corpora", metadata, *_keys("tenant_id", "name"), *_required(Text, "uri"), _within(tenants))
+
+students = Table(
+    "students",
+    metadata,
+    *_keys("tenant_id", "student_id"),
+    *_required(Text, "name"),
+    Column("revision", Text, nullable=False, server_default=""),  # Changes whenever their answers do.
+    _within(tenants),
+)
 
 enrolments = Table(
     "enrolments",
@@ -67,6 +89,7 @@ items = Table(
     *_required(Text, "task", "question", "kind"),
     *_required(JSON, "reference_answers", "rubric", "concept_ids"),
     Column("picture_sha256", Text),
+    Column("terms", JSON, nullable=False, server_default="[]"),
     _within(tenants),
 )
 

@@ -1,5 +1,6 @@
 """One tenant's view of the database."""
 
+import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
@@ -7,7 +8,7 @@ from datetime import UTC, datetime, time
 from itertools import starmap
 from typing import Any, Self, TypeVar
 
-from sqlalchemy import Connection, Row, Table, func, select
+from sqlalchemy import Connection, Row, Table, bindparam, func, select
 
 from kg_store import schema
 from kg_store.database import Database, sorted_chunks, upsert
@@ -16,14 +17,20 @@ from kg_store.rows import Evidence, MarkedAnswer, StoredItem, Student
 from kg_store.versions import GraphVersions
 
 Record = TypeVar("Record", MarkedAnswer, StoredItem)
+AnswerKey = tuple[str, str, str]  # A student, an item and an attempt.
+
+_REVISIONS = select(schema.students.c.student_id, schema.students.c.revision).where(
+    schema.students.c.tenant_id == bindparam("tenant"), schema.students.c.student_id.in_(bindparam("ids"))
+)
 
 
 class Store:
     """Every method reads or writes this tenant's rows alone, and every write is one transaction."""
 
-    def __init__(self, url: str, tenant: str = "default") -> None:
+    def __init__(self, database: str | Database, tenant: str = "default") -> None:
+        """`database` is a URL, or one that is open and that several tenants share."""
         self.tenant = tenant
-        self.database = Database(url)
+        self.database = Database(database) if isinstance(database, str) else database
         self.graph = GraphVersions(self.database, tenant)
         with self.database.writing() as connection:
             upsert(connection, schema.tenants, [{"tenant_id": tenant}])
@@ -56,6 +63,14 @@ class Store:
         found = sorted((row.student_id, row.name) for row in self._rows(schema.students, "student_id", student_ids))
         return [Student(student_id, name, tuple(sorted(classes[student_id]))) for student_id, name in found]
 
+    def revisions(self, student_ids: Iterable[str]) -> dict[str, str]:
+        """For each of these students that there is, a text that changes whenever their answers do."""
+        with self.database.reading() as connection:
+            found = (
+                connection.execute(_REVISIONS, {"tenant": self.tenant, "ids": e}) for e in sorted_chunks(student_ids)
+            )
+            return {row[0]: row[1] for rows in found for row in rows}
+
     def class_members(self, class_id: str) -> list[str]:
         return sorted(row.student_id for row in self._rows(schema.enrolments, "class_id", [class_id]))
 
@@ -76,6 +91,15 @@ class Store:
     def newest_item(self, item_id: str) -> StoredItem | None:
         versions = [row.version for row in self._rows(schema.item_concepts, "item_id", [item_id])]
         return self.items([item_id])[item_id, versions[0]] if versions else None
+
+    def newest_items(self, after: str, limit: int) -> list[StoredItem]:
+        """By identifier, from the first that comes after this one."""
+        table = schema.item_concepts
+        query = select(table.c.item_id, table.c.version).filter_by(tenant_id=self.tenant).distinct()
+        with self.database.reading() as connection:
+            keys = connection.execute(query.where(table.c.item_id > after).order_by("item_id").limit(limit)).all()
+        items = self.items(item_id for item_id, _ in keys)
+        return [items[item_id, version] for item_id, version in keys]
 
     def items_about(self, concept_ids: Sequence[str], limit: int) -> list[StoredItem]:
         """The first items, by identifier, whose newest version names one of these concepts."""
@@ -123,6 +147,13 @@ class Store:
         """Everything that these students have answered, in no particular order."""
         return (_record(MarkedAnswer, row) for row in self._rows(schema.answers, "student_id", student_ids))
 
+    def answers_by_key(self, keys: Iterable[AnswerKey]) -> dict[AnswerKey, MarkedAnswer]:
+        """Those that there are."""
+        wanted = set(keys)
+        rows = self._rows(schema.answers, "student_id", (key[0] for key in wanted))
+        found = (_record(MarkedAnswer, row) for row in rows if (row.student_id, row.item_id, row.attempt) in wanted)
+        return {each.key: each for each in found}
+
     def answers_to(self, item_id: str, version: str) -> list[MarkedAnswer]:
         """The answers whose mark was given for this version of the item."""
         query = select(schema.answers).filter_by(tenant_id=self.tenant, item_id=item_id, item_version=version)
@@ -153,10 +184,22 @@ class Store:
         with self.database.reading() as connection:
             return sorted(connection.scalars(select(schema.students.c.student_id).filter_by(tenant_id=self.tenant)))
 
+    def corpora(self) -> dict[str, str]:
+        """The outputs of `embed` that the tenant's keys may search: where each is, by name."""
+        with self.database.reading() as connection:
+            rows = connection.execute(select(schema.corpora).filter_by(tenant_id=self.tenant).order_by("name"))
+            return {row.name: row.uri for row in rows}
+
+    def set_corpus(self, name: str, uri: str | None) -> None:
+        with self.database.writing() as connection:
+            connection.execute(schema.corpora.delete().filter_by(tenant_id=self.tenant, name=name))
+            upsert(connection, schema.corpora, [self._owned(name=name, uri=uri)] if uri else [])
+
     def _lock_students(self, connection: Connection, student_ids: Sequence[str]) -> None:
         """Create or lock each student, in one order everywhere, so that two writers of one answer take turns."""
-        rows = [self._owned(student_id=each, name="") for each in sorted(set(student_ids))]
-        upsert(connection, schema.students, rows, update=["tenant_id"])
+        revision = secrets.token_hex(8)
+        rows = [self._owned(student_id=each, name="", revision=revision) for each in sorted(set(student_ids))]
+        upsert(connection, schema.students, rows, update=["revision"])
 
     def _rows(self, table: Table, column: str, values: Iterable[str]) -> Iterator[Row[Any]]:
         for chunk in sorted_chunks(values):

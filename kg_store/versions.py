@@ -16,6 +16,11 @@ class GraphVersions:
         self._database = database
         self._tenant = tenant
         self._last_loaded = ConceptGraph()
+        self._newest_query = select(func.max(schema.graph_versions.c.version)).filter_by(tenant_id=tenant)
+
+    def newest(self) -> int:
+        with self._database.reading() as connection:
+            return self._newest(connection)
 
     def load(self, version: int | None = None) -> ConceptGraph:
         """That version, or the newest. Until one is published the newest is 0, the empty graph."""
@@ -79,8 +84,7 @@ class GraphVersions:
         )
 
     def _newest(self, connection: Connection) -> int:
-        versions = schema.graph_versions.c
-        return connection.scalar(select(func.max(versions.version)).where(versions.tenant_id == self._tenant)) or 0
+        return connection.scalar(self._newest_query) or 0
 
     def _load(self, connection: Connection, version: int | None) -> ConceptGraph:
         newest = self._newest(connection)

@@ -1,1 +1,1 @@
-"""Ray Serve deployments and their HTTP surface belong in this package. It has none yet."""
+"""The HTTP service on Ray Serve: a gateway, and a deployment for each model. `serve_apps.app:build` makes it."""

@@ -46,6 +46,16 @@ class Settings(BaseSettings):
     max_pages: PositiveInt = 5000
     decode_seconds: PositiveFloat = 60
 
+    max_body_mb: PositiveInt = 32
+    max_batch: PositiveInt = 128
+    max_queue: PositiveInt = 48
+    requests_per_minute: PositiveInt = 60_000
+    request_seconds: PositiveFloat = 60
+    min_replicas: PositiveInt = 1
+    max_replicas: PositiveInt | None = None
+    scale_up_seconds: PositiveFloat = 10
+    scale_down_seconds: PositiveFloat = 120
+
     @field_validator("home")
     @classmethod
     def _absolute(cls, home: Path) -> Path:

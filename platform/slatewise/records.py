@@ -40,6 +40,14 @@ class InputError(ValueError):
     """An input cannot be used. The message names the cause and holds no student's name or answer."""
 
 
+class TooLargeError(InputError):
+    """An input is past a limit."""
+
+
+class NotFoundError(InputError):
+    """There is no such student, item or corpus."""
+
+
 class SetupError(RuntimeError):
     """The machine, the cluster or a service is not as the job needs it."""
 
@@ -62,11 +70,15 @@ class Rejection:
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """An image or PDF that has been opened once: where it is, what it hashes to and how long it is."""
+    """An image or PDF that has been opened once: where it is, what it hashes to and how long it is.
+
+    An upload is nowhere: it has its `data`, and `uri` is what to call it in a message.
+    """
 
     uri: str
     sha256: str
     pages: int
+    data: bytes = field(default=b"", compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

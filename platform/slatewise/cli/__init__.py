@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from slatewise.cli import graph, jobs, learner, material, training
+from slatewise.cli import graph, jobs, learner, material, serving, training
 
 app = typer.Typer(
     name="slatewise",
@@ -20,6 +20,9 @@ app.add_typer(jobs.app)
 app.add_typer(learner.app)
 app.add_typer(material.app)
 app.add_typer(training.app)
+app.add_typer(serving.app)
+app.add_typer(serving.keys, name="keys")
+app.add_typer(serving.corpora, name="corpora")
 app.add_typer(training.models, name="models")
 app.add_typer(graph.app, name="graph")
 

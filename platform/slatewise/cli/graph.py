@@ -2,18 +2,16 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from slatewise.cli.options import AsJson, AsOf, Tenant, opened, settings_from, write_file
-from slatewise.cli.terminal import errors_explained, print_table
+from slatewise.cli.options import AsJson, AsOf, Tenant, opened, opened_store, settings_from, write_file
+from slatewise.cli.terminal import print_table
 
 if TYPE_CHECKING:
-    from kg_store import ConceptGraph, Store
+    from kg_store import ConceptGraph
 
 app = typer.Typer(
     help="Import, change, query and export the concept graph.",
@@ -43,7 +41,7 @@ def import_(
     """Publish a new version of the graph. If anything is wrong, nothing changes."""
     from slatewise.workflows.graph import import_graph
 
-    with _store(tenant) as store:
+    with opened_store(tenant) as store:
         imported = import_graph(
             store, files, settings_from(), replace_all=replace, skip_dangling=skip_dangling, relation=relation
         )
@@ -66,14 +64,14 @@ def export(
     """Write the graph as a file that imports as the same graph."""
     from slatewise.workflows.graph import export_graph
 
-    with _store(tenant) as store:
+    with opened_store(tenant) as store:
         write_file(out, export_graph(store.graph.load(version), store.tenant, out, kind))
 
 
 @app.command(epilog="Example: slatewise graph stats --json")
 def stats(as_json: AsJson = False, version: Version = None, tenant: Tenant = None) -> None:
     """Count the concepts, the edges, and the links to other frameworks."""
-    with _store(tenant) as store:
+    with opened_store(tenant) as store:
         graph = store.graph.load(version)
     counts = {"version": graph.version, **{name: len(getattr(graph, name)) for name in ("concepts", "edges", "links")}}
     relations = Counter(edge.relation for edge in graph.edges)
@@ -88,7 +86,7 @@ def search(
     tenant: Tenant = None,
 ) -> None:
     """Find concepts by their words."""
-    with _store(tenant) as store:
+    with opened_store(tenant) as store:
         found = store.graph.load().search(words)[:top]
     if as_json:
         typer.echo(json.dumps(list(map(asdict, found))))
@@ -101,7 +99,7 @@ def show(concept: Named, as_json: AsJson = False, tenant: Tenant = None) -> None
     """Show a concept's place in the hierarchy, all that must be learnt before it, its neighbours and its links."""
     from slatewise.workflows.graph import find_concept
 
-    with _store(tenant) as store:
+    with opened_store(tenant) as store:
         concept_id = find_concept(graph := store.graph.load(), concept)
     ends = (end for edge in graph.neighbours(concept_id) for end in (edge.source, edge.target) if end != concept_id)
     found = {
@@ -126,7 +124,7 @@ def path(source: Named, target: Named, tenant: Tenant = None) -> None:
     """Show a shortest chain of edges between two concepts."""
     from slatewise.workflows.graph import find_concept
 
-    with _store(tenant) as store:
+    with opened_store(tenant) as store:
         graph = store.graph.load()
         edges = graph.path(find_concept(graph, source), find_concept(graph, target))
     typer.echo("No edges join them." if edges is None else "\n".join(map(str, edges)))
@@ -159,7 +157,7 @@ def rename(
     """Give a concept another identifier or name. Students' evidence, and items that use the old one, follow it."""
     from slatewise.workflows.graph import rename_concept
 
-    with _store(tenant) as store:
+    with opened_store(tenant) as store:
         typer.echo(_describe(rename_concept(store, concept, new_id, name)))
 
 
@@ -170,18 +168,8 @@ def remove(
     """Take concepts and their edges out of the graph. Students keep their evidence and mastery."""
     from slatewise.workflows.graph import remove_concepts
 
-    with _store(tenant) as store:
+    with opened_store(tenant) as store:
         typer.echo(_describe(remove_concepts(store, concepts)))
-
-
-@contextmanager
-def _store(tenant: str | None) -> Iterator["Store"]:
-    from kg_store import Store
-
-    with errors_explained():
-        settings = settings_from(tenant=tenant)
-        with Store(settings.store_url, settings.tenant) as store:
-            yield store
 
 
 def _describe(graph: "ConceptGraph") -> str:

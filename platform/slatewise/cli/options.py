@@ -10,6 +10,7 @@ import typer
 from slatewise.cli.terminal import errors_explained, progress_shown
 
 if TYPE_CHECKING:
+    from kg_store import Store
     from slatewise import Slatewise
     from slatewise.config import Settings
 
@@ -43,6 +44,16 @@ def opened(**options: Any) -> Iterator["Slatewise"]:
         Slatewise(progress=progress, **settings_from(**options).model_dump()) as slatewise,
     ):
         yield slatewise
+
+
+@contextmanager
+def opened_store(tenant: str | None) -> Iterator["Store"]:
+    from kg_store import Store
+
+    with errors_explained():
+        settings = settings_from(tenant=tenant)
+        with Store(settings.store_url, settings.tenant) as store:
+            yield store
 
 
 def write_file(location: str, data: bytes) -> None:

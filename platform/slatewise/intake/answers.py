@@ -9,7 +9,7 @@ from kg_store import Student
 from slatewise.intake.cells import DateOrder, Spellings, has_value, identifier, moment, share_of_marks
 from slatewise.intake.items import attached
 from slatewise.intake.tables import Columns, Row
-from slatewise.records import Answer, Document, InputError, Item, Rejection, fingerprint
+from slatewise.records import Answer, Document, InputError, Item, Rejection, TooLargeError, fingerprint
 
 MAX_CHARACTERS = 20_000
 MAX_SCAN_PAGES = 20
@@ -31,25 +31,30 @@ COLUMNS = Columns(
 
 def check_answer(answer: Answer) -> None:
     if len(answer.typed) > MAX_CHARACTERS:
-        raise InputError(f"the answer is longer than {MAX_CHARACTERS:,} characters")
+        raise TooLargeError(f"the answer is longer than {MAX_CHARACTERS:,} characters")
     if answer.scan and answer.scan.pages > MAX_SCAN_PAGES:
-        raise InputError(f"the scan has {answer.scan.pages} pages, and one answer may have {MAX_SCAN_PAGES}")
+        raise TooLargeError(f"the scan has {answer.scan.pages} pages, and one answer may have {MAX_SCAN_PAGES}")
 
 
-def already_marked(student_id: str, item_id: str, score: float, attempt: str | int | None, when: date | None) -> Answer:
-    """An answer of which only the score is known. A time with no offset is UTC."""
-    if not 0 <= score <= 1:
+def new_answer(
+    student_id: str,
+    item_id: str,
+    attempt: str | int | None,
+    when: date | None,
+    typed: str = "",
+    scan: Document | None = None,
+    score: float | None = None,
+) -> Answer:
+    """One that does not come from a table. A time with no offset is UTC."""
+    if score is not None and not 0 <= score <= 1:
         raise InputError("the score must be from 0 to 1")
     time = when if when is None or isinstance(when, datetime) else datetime(when.year, when.month, when.day, tzinfo=UTC)
     time = time and (time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC))
     names = identifier(str(student_id), "student_id"), identifier(str(item_id), "item_id")
-    return Answer(
-        *names,
-        _attempt("" if attempt is None else str(attempt), time, "", None),
-        "",
-        teacher_score=float(score),
-        answered_at=time,
-    )
+    attempt = _attempt("" if attempt is None else str(attempt), time, typed, scan)
+    answer = Answer(*names, attempt, typed, scan, None, None if score is None else float(score), time)
+    check_answer(answer)
+    return answer
 
 
 def _attempt(written: str, time: datetime | None, typed: str, scan: Document | None) -> str:

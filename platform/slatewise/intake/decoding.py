@@ -1,5 +1,6 @@
 """What the decoder's process does: open a file, whatever it is called, and count or draw its pages."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from slatewise.intake.images import ImageFile, View
-from slatewise.records import Document, InputError, SetupError
+from slatewise.records import Document, InputError, SetupError, TooLargeError
 from slatewise.storage import files
 
 Pixels = NDArray[np.uint8]
@@ -23,13 +24,13 @@ class Limits:
     pages: int
 
 
-def count_pages(uri: str, limits: Limits) -> int:
+def count_pages(source: str | bytes, limits: Limits) -> int:
     with _explained():
-        pages = len(_open(uri, limits))
+        pages = len(_open(source, limits))
     if not pages:
         raise InputError("has no pages")
     if pages > limits.pages:
-        raise InputError(f"is too large: it has over {limits.pages:,} pages (SLATEWISE_MAX_PAGES)")
+        raise TooLargeError(f"is too large: it has over {limits.pages:,} pages (SLATEWISE_MAX_PAGES)")
     return pages
 
 
@@ -47,12 +48,12 @@ def page_size(document: Document, page: int, limits: Limits) -> tuple[int, int]:
 
 @lru_cache(maxsize=1)
 def _kept_open(document: Document, limits: Limits) -> Any:
-    return _open(document.uri, limits)
+    return _open(document.data or document.uri, limits)
 
 
-def _open(uri: str, limits: Limits) -> Any:
+def _open(source: str | bytes, limits: Limits) -> Any:
     Image.MAX_IMAGE_PIXELS = None  # `limits` applies instead, with a message that names the setting.
-    file = files.open_file(uri)
+    file = io.BytesIO(source) if isinstance(source, bytes) else files.open_file(source)
     start = file.read(1024)
     file.seek(0)
     if b"%PDF-" in start:

@@ -7,7 +7,7 @@ import numpy as np
 import pi_heif
 from PIL import ExifTags, Image, ImageOps, ImageSequence
 
-from slatewise.records import InputError
+from slatewise.records import TooLargeError
 
 pi_heif.register_heif_opener()
 
@@ -75,7 +75,7 @@ class ImageFile:
 def check_pixels(size: tuple[int, int], max_pixels: int) -> None:
     width, height = size
     if width * height > max_pixels:
-        raise InputError(
+        raise TooLargeError(
             f"is too large: {width} x {height} pixels is over {max_pixels // 10**6} megapixels "
             "(SLATEWISE_MAX_MEGAPIXELS)"
         )

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from slatewise.intake.cells import fold, identifier
 from slatewise.intake.concepts import named_in
 from slatewise.intake.tables import Columns, Row
-from slatewise.records import Document, InputError, Item, Kind, Rejection
+from slatewise.records import Document, InputError, Item, Kind, Rejection, TooLargeError
 
 MAX_CHARACTERS = 10_000
 MAX_REFERENCES = 20
@@ -64,9 +64,9 @@ def check_item(item: Item) -> None:
     if not item.references or not all(text.strip() for text in (*item.references, *item.rubric)):
         raise InputError("reference_answer is empty")
     if max(map(len, (item.question, "".join(item.rubric), *item.references))) > MAX_CHARACTERS:
-        raise InputError(f"the question, rubric or a reference is longer than {MAX_CHARACTERS:,} characters")
+        raise TooLargeError(f"the question, rubric or a reference is longer than {MAX_CHARACTERS:,} characters")
     if len(item.rubric) > MAX_POINTS or len(item.concepts) > MAX_CONCEPTS:
-        raise InputError(f"has more than {MAX_POINTS} rubric points or {MAX_CONCEPTS} concepts")
+        raise TooLargeError(f"has more than {MAX_POINTS} rubric points or {MAX_CONCEPTS} concepts")
     if item.kind not in ("picture", "open"):
         raise InputError("kind is neither 'picture' nor 'open'")
     if item.kind == "picture" and not item.picture:

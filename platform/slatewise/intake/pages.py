@@ -1,11 +1,12 @@
 """Opening images and PDFs that nobody has vouched for."""
 
 import hashlib
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import islice
 from pathlib import Path, PurePosixPath
+from queue import LifoQueue
 from typing import TypeVar
 
 from slatewise.config import Settings
@@ -14,7 +15,7 @@ from slatewise.intake import decoding
 from slatewise.intake.decoding import Limits, Pixels
 from slatewise.intake.images import View
 from slatewise.intake.isolation import IsolatedProcess
-from slatewise.records import Document, InputError
+from slatewise.records import Document, InputError, TooLargeError
 from slatewise.storage import files
 
 T = TypeVar("T")
@@ -50,12 +51,18 @@ def may_be_pages(name: str) -> bool:
 
 
 class Decoder:
-    """Decodes in a child process with a time limit. A bad file raises InputError and harms nothing else."""
+    """Decodes in child processes with a time limit. A bad file raises InputError and harms nothing else.
 
-    def __init__(self, settings: Settings) -> None:
+    Threads may share it. Each process starts only when the others are busy.
+    """
+
+    def __init__(self, settings: Settings, processes: int = 1) -> None:
         self._max_mb = settings.max_file_mb
         self._limits = Limits(settings.max_megapixels * 10**6, settings.max_pages)
-        self._process = IsolatedProcess(settings.decode_seconds)
+        self._processes = [IsolatedProcess(settings.decode_seconds) for _ in range(processes)]
+        self._idle = LifoQueue[IsolatedProcess]()
+        for each in self._processes:
+            self._idle.put(each)
 
     def open(self, file: files.File) -> Document:
         if not file.uri.startswith(files.S3) and not Path(file.uri).is_file():
@@ -63,41 +70,47 @@ class Decoder:
         if not file.size:
             raise InputError("is empty")
         if file.size > self._max_mb << 20:
-            raise InputError(f"is too large: over {self._max_mb} MB (SLATEWISE_MAX_FILE_MB)")
+            raise TooLargeError(f"is too large: over {self._max_mb} MB (SLATEWISE_MAX_FILE_MB)")
         try:
             with files.open_file(file.uri) as stream:
                 sha256 = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
         except OSError as error:
             raise InputError(f"cannot be read: {error.strerror}") from None
-        return Document(file.uri, sha256, self._process.call(decoding.count_pages, file.uri, self._limits))
+        return Document(file.uri, sha256, self.count_pages(file.uri))
+
+    def count_pages(self, source: str | bytes) -> int:
+        return self._call(decoding.count_pages, source)
 
     def page(self, document: Document, page: int, view: View) -> Pixels:
         """[height, width, 3], upright. `page` counts from 1."""
-        return self._process.call(decoding.draw_page, document, page, view, self._limits)
+        return self._call(decoding.draw_page, document, page, view)
 
     def size(self, document: Document, page: int) -> tuple[int, int]:
         """The upright page's own width and height: in pixels, or in points for a PDF."""
-        return self._process.call(decoding.page_size, document, page, self._limits)
+        return self._call(decoding.page_size, document, page)
 
     def close(self) -> None:
-        self._process.close()
+        for each in self._processes:
+            each.close()
+
+    def _call(self, function: Callable[..., T], *arguments: object) -> T:
+        process = self._idle.get()
+        try:
+            return process.call(function, *arguments, self._limits)
+        finally:
+            self._idle.put(process)
 
 
 def with_decoders(work: Callable[[Decoder, T], U], inputs: Iterable[T], settings: Settings) -> Iterator[U | InputError]:
-    """`work` on each input, in order, on several threads that each have a decoder. An InputError is a result."""
-    decoders: dict[int, Decoder] = {}
+    """`work` on each input, in order, on several threads. An InputError is a result."""
 
     def attempt(each: T) -> U | InputError:
         try:
-            return work(decoders.setdefault(threading.get_ident(), Decoder(settings)), each)
+            return work(decoder, each)
         except InputError as error:
             return error
 
-    remaining = iter(inputs)
-    try:
-        with ThreadPoolExecutor(min(16, usable_cores())) as pool:
-            while chunk := list(islice(remaining, 256)):
-                yield from pool.map(attempt, chunk)
-    finally:
-        for decoder in decoders.values():
-            decoder.close()
+    remaining, threads = iter(inputs), min(16, usable_cores())
+    with closing(Decoder(settings, threads)) as decoder, ThreadPoolExecutor(threads) as pool:
+        while chunk := list(islice(remaining, 256)):
+            yield from pool.map(attempt, chunk)

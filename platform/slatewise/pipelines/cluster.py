@@ -35,15 +35,26 @@ def cluster_address(settings: Settings) -> str | None:
 
 
 @contextmanager
-def ray_session(settings: Settings) -> Iterator[None]:
+def ray_session(settings: Settings, metrics_port: int | None = None) -> Iterator[None]:
     """Use the Ray that this process is already connected to, join a cluster, or start a private one."""
     switch_off_telemetry()
     if "ray" in sys.modules and sys.modules["ray"].is_initialized():
         yield
         return
     address = cluster_address(settings)
-    with _environment(EVERYWHERE), _joined(address) if address else _private():
+    with _environment(EVERYWHERE), _joined(address) if address else _private(metrics_port):
         yield
+
+
+def keep_replica_on_node_address() -> None:
+    """For a Serve replica's constructor. After it, Ray 2.61 opens a gRPC port on every interface, with no setting."""
+    import ray
+    from ray._common.network_utils import build_address
+    from ray._common.tls_utils import add_port_to_grpc_server
+    from ray.serve._private import replica
+
+    address = build_address(ray.util.get_node_ip_address(), 0)
+    replica.add_port_to_grpc_server = lambda server, _: add_port_to_grpc_server(server, address)
 
 
 @contextmanager
@@ -63,7 +74,7 @@ def _joined(address: str) -> Iterator[None]:
 
 
 @contextmanager
-def _private() -> Iterator[None]:
+def _private(metrics_port: int | None) -> Iterator[None]:
     # At any lower level, every Ray Data job prints an error about actor restarts that does not apply to it.
     defaults = {"RAY_AUTH_TOKEN": _TOKEN, "RAY_BACKEND_LOG_LEVEL": "fatal"}
     switches = {name: os.environ.get(name) or value for name, value in defaults.items()} | LOCAL_ONLY
@@ -81,6 +92,7 @@ def _private() -> Iterator[None]:
                     object_store_memory=LOCAL_OBJECT_STORE_BYTES,
                     logging_level=logging.ERROR,
                     log_to_driver=False,
+                    _metrics_export_port=metrics_port,
                 )
             yield
         finally:

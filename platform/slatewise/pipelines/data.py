@@ -11,7 +11,7 @@ from typing import Any
 from slatewise.config import Settings
 from slatewise.hardware import Device
 from slatewise.pipelines.cluster import cluster_address, ray_session
-from slatewise.records import InputError, SetupError
+from slatewise.records import InputError, SetupError, TooLargeError
 from slatewise.workflows.running import Done, Job, Worker
 
 # The object store and the driver need the rest.
@@ -110,7 +110,7 @@ def quiet_ray_data() -> None:
 def explained(error: BaseException) -> Exception:
     cause: BaseException | None = error
     while cause is not None:
-        if type(cause) in (InputError, SetupError):
+        if type(cause) in (InputError, TooLargeError, SetupError):
             return SetupError(str(cause))
         cause = getattr(cause, "cause", None) or cause.__cause__
     return SetupError(f"a Ray worker failed. Finished work is kept, so run the command again.\n{error}")

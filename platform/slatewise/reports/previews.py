@@ -32,7 +32,7 @@ class Previews:
     def add(self, pages: Iterable[tuple[Document, int]]) -> None:
         named = {_name(each.sha256, page): (each, page) for each, page in pages}
         new = {name: page for name, page in named.items() if name not in self._names[page[0].sha256[:HASH_LENGTH]]}
-        for name, jpeg in zip(new, with_decoders(_jpeg, new.values(), self._settings), strict=True):
+        for name, jpeg in zip(new, with_decoders(preview, new.values(), self._settings), strict=True):
             if not isinstance(jpeg, InputError):
                 files.write_bytes(files.join(self._publication.uri, name), jpeg)
                 self._names[new[name][0].sha256[:HASH_LENGTH]].add(name)
@@ -50,7 +50,7 @@ def _name(sha256: str, page: int) -> str:
     return f"{FOLDER}{sha256[:HASH_LENGTH]}-{page:04}.jpg"
 
 
-def _jpeg(decoder: Decoder, page: tuple[Document, int]) -> bytes:
+def preview(decoder: Decoder, page: tuple[Document, int]) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(decoder.page(*page, VIEW)).save(buffer, "JPEG", quality=75)
     return buffer.getvalue()

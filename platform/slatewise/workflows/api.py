@@ -12,7 +12,7 @@ import numpy as np
 from kg_store import ConceptGraph, Store
 from slatewise.config import Settings
 from slatewise.hardware import Hardware, usable_cores
-from slatewise.intake.answers import already_marked, check_answer
+from slatewise.intake.answers import check_answer, new_answer
 from slatewise.intake.cells import identifier
 from slatewise.intake.items import check_item
 from slatewise.intake.lexicon import read_lexicon, with_lexicon
@@ -44,8 +44,9 @@ from slatewise.workflows.corpus import Cluster, Corpus, Hit
 from slatewise.workflows.embed import EmbedSummary, embed_corpus
 from slatewise.workflows.evidence import record_score
 from slatewise.workflows.mastery import Learner, require_students
-from slatewise.workflows.material import Heat, Material, Student
+from slatewise.workflows.material import Heat, Material
 from slatewise.workflows.night import NightSummary, run_night
+from slatewise.workflows.personalising import Student
 from slatewise.workflows.recommend import Recommender
 from slatewise.workflows.skills import Diagnosed, diagnose_skills
 from slatewise.workflows.summary import Progress, no_progress
@@ -135,7 +136,7 @@ class Slatewise:
             raise InputError("there are no students to personalise for")
         document = self._open(location)
         pages = [(document, page) for page in range(1, document.pages + 1)]
-        return np.stack(list(self._material.personalise(pages, students)))
+        return np.stack(list(self._material.personaliser().vectors(pages, students)))
 
     def heatmap(self, location: files.Location, student: Student, *, page: int = 1) -> Heat:
         return self._material.heat(self._open(location), page, student)
@@ -243,7 +244,7 @@ class Slatewise:
     ) -> None:
         """Add an answer that is already marked, from 0 to 1. The same attempt, or else time, replaces its mark."""
         _require_list(concepts=concepts)
-        answer = already_marked(student_id, item_id, score, attempt, answered_at)
+        answer = new_answer(student_id, item_id, attempt, answered_at, score=score)
         record_score(self.store, answer, [identifier(each, "a concept") for each in dict.fromkeys(concepts)])
 
     def mastery(self, student_id: str, *, as_of: date | None = None) -> list[Mastery]:
@@ -303,14 +304,14 @@ class Slatewise:
 
     @cached_property
     def _material(self) -> Material:
-        return Material(self._embedder, self.store, self._learner, self._decoder, self.settings, self._progress)
+        return Material(self._embedder, self.store, self._learner, self._decoder, self._progress)
 
     def _corpus(self, location: files.Location) -> Corpus:
         """It stays open for as long as its files and the model stay the same."""
         uri = files.to_uri(location)
         state = uri, self._material, files.list_files(files.join(uri, "embeddings"))
         if not self._last_corpus or self._last_corpus[0] != state:
-            self._last_corpus = state, Corpus(uri, self._material, self._decoder)
+            self._last_corpus = state, Corpus(uri, self._material)
         if left_out := self._last_corpus[1].left_out:
             warnings.warn(f"{left_out:,} pages that another model embedded are left out", stacklevel=3)
         return self._last_corpus[1]

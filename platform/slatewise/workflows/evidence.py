@@ -26,62 +26,68 @@ def record_items(store: Store, items: Iterable[Item]) -> None:
             list(item.about),
             item.kind,
             item.picture.sha256 if item.picture else None,
+            list(map(astuple, item.terms)),
         )
         for item in items
     )
 
 
 def record_marks(store: Store, marks: Iterable[Marked], graph_version: int, seen_at: datetime | None = None) -> None:
-    answers = (
-        MarkedAnswer(
-            *answer.key,
-            item_version=item.version,
-            graph_version=graph_version,
-            typed=answer.typed,
-            scan_sha256=answer.scan.sha256 if answer.scan else None,
-            transcript=answer.reading.text if answer.reading else None,
-            transcript_doubt=answer.reading.doubt if answer.reading else "",
-            reader_version=answer.reading.reader_version if answer.reading else "",
-            transcript_words=[[e.start, e.end, *astuple(e.box)] for e in answer.reading.words]
-            if answer.reading
-            else [],
-            answered_at=answer.answered_at,
-            **{**asdict(assessment), "findings": [asdict(finding) for finding in assessment.findings]},
-        )
-        for item, answer, assessment in marks
+    store.save_answers((as_stored(each, graph_version) for each in marks), seen_at)
+
+
+def as_stored(marked: Marked, graph_version: int) -> MarkedAnswer:
+    item, answer, assessment = marked
+    reading = answer.reading or Reading("")
+    return MarkedAnswer(
+        *answer.key,
+        item_version=item.version,
+        graph_version=graph_version,
+        typed=answer.typed,
+        scan_sha256=answer.scan.sha256 if answer.scan else None,
+        transcript=reading.text if answer.reading else None,
+        transcript_doubt=reading.doubt,
+        reader_version=reading.reader_version,
+        transcript_words=[[each.start, each.end, *astuple(each.box)] for each in reading.words],
+        answered_at=answer.answered_at,
+        **{**asdict(assessment), "findings": [asdict(finding) for finding in assessment.findings]},
     )
-    store.save_answers(answers, seen_at)
 
 
 def record_score(store: Store, answer: Answer, concepts: Sequence[str]) -> None:
-    """An answer that is already marked. `concepts` are its own: by default, those that a night gave its item."""
+    """An answer that is already marked. `concepts` are its own: by default, those that a night gave its item.
+
+    If the attempt is there already, what the student wrote is kept.
+    """
+    before = store.answers_by_key([answer.key]).get(answer.key)
     seen = store.newest_item(answer.item_id)
     item = seen = seen if seen and not seen.version.startswith(RECORDED) else None
+    if before and (before.typed or before.scan_sha256):
+        item = store.items([answer.item_id])[answer.item_id, before.item_version]
     if item is None or concepts:
         item = item or StoredItem(answer.item_id, "", "", "", [], [], [answer.item_id], "open")
         concept_ids = sorted(concepts) or item.concept_ids
         item = replace(item, version=RECORDED + fingerprint(item.version, concept_ids), concept_ids=concept_ids)
         store.save_items([item], as_newest=bool(concepts) and not seen)
     assert answer.teacher_score is not None
+    kept = before or MarkedAnswer(*answer.key, "", "ok", None)
     mark = asdict(by_teacher(answer.teacher_score))
-    store.save_answers([MarkedAnswer(*answer.key, item.version, answered_at=answer.answered_at, **mark)])
+    when = answer.answered_at or kept.answered_at
+    store.save_answers([replace(kept, item_version=item.version, answered_at=when, **mark)])
 
 
-def stored_marks(store: Store, answers: Sequence[Answer]) -> dict[Key, MarkedAnswer]:
-    keys = {answer.key for answer in answers}
-    return {stored.key: stored for stored in store.answers(key[0] for key in keys) if stored.key in keys}
-
-
-def unmarked(store: Store, items: Mapping[str, Item], answers: Sequence[Answer], markers: Markers) -> list[Work]:
-    """The answers that have no mark, or one given for another answer, item or model."""
-    marks = stored_marks(store, answers)
+def unmarked(
+    store: Store, items: Mapping[str, Item], answers: Sequence[Answer], markers: Markers | None = None
+) -> list[Work]:
+    """The answers that have no mark, or one given for another answer or item, or by other `markers`."""
+    marks = store.answers_by_key(answer.key for answer in answers)
     work = []
     for answer in answers:
         item, stored = items[answer.item_id], marks.get(answer.key)
         if stored:
             before = _as_answer(stored)
             answer = _with_what_is_known(answer, before)
-            versions = item.version, markers.version(item.kind)
+            versions = item.version, markers.version(item.kind) if markers else stored.model_version
             if _content(answer) == _content(before) and versions == (stored.item_version, stored.model_version):
                 continue
         work.append((item, answer))

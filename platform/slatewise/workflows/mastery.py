@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime
 from itertools import groupby
 
+from cachetools.func import ttl_cache
+
 from kg_store import ConceptGraph, Evidence, Store
 from kg_store.database import sorted_chunks
 from slatewise.config import PRETRAINED, Settings
 from slatewise.models.learner.predictor import Estimates
 from slatewise.models.learner.tracing import Tracer
-from slatewise.records import ABILITIES, InputError, Mastery
+from slatewise.records import ABILITIES, Mastery, NotFoundError
 from slatewise.storage.bundles import Shelf
 
 STUDENTS_AT_ONCE = 200
@@ -17,16 +19,20 @@ EVIDENCE_HEADER = ("student_id", "item_id", "attempt", "score", "answered_at", "
 
 
 class Learner:
-    """With `as_of`, later evidence is left out and forgetting runs to that day. Without it, to today, in UTC."""
+    """With `as_of`, later evidence is left out and forgetting runs to that day. Without it, to today, in UTC.
 
-    def __init__(self, store: Store, settings: Settings) -> None:
+    `lag` is how many seconds may pass before a promotion is noticed.
+    """
+
+    def __init__(self, store: Store, settings: Settings, lag: float = 0) -> None:
         self._store, self._settings = store, settings
         self._loaded = Tracer()
+        self._in_use = ttl_cache(1, lag)(lambda: Shelf(settings, "learner").in_use(settings.learner_bundle))
 
     @property
     def tracer(self) -> Tracer:
         """That of the bundle in use at this moment."""
-        bundle = Shelf(self._settings, "learner").in_use(self._settings.learner_bundle)
+        bundle = self._in_use()
         if (bundle.card.bundle_id if bundle else PRETRAINED) != self._loaded.version:
             self._loaded = Tracer.of(bundle)
         return self._loaded
@@ -46,6 +52,14 @@ class Learner:
         chunks = sorted_chunks(student_ids, STUDENTS_AT_ONCE)
         return [each for chunk in chunks for each in self.estimates(chunk, as_of).mastery()]
 
+    def chances(self, student_ids: Iterable[str]) -> dict[str, dict[str, float]]:
+        """Today's `p_mastery` by student and concept."""
+        found: dict[str, dict[str, float]] = {each: {} for each in student_ids}
+        for chunk in sorted_chunks(found, STUDENTS_AT_ONCE):
+            for (student_id, concept_id), p in self.estimates(chunk, None).p_mastery().items():
+                found[student_id][concept_id] = p
+        return found
+
     def abilities(self, student_ids: Sequence[str], as_of: date | None = None) -> list[Mastery]:
         """By student, in the order of `ABILITIES`. An answer shows each to its own degree, so each is traced alone."""
         evidence, tracer, graph = _until(as_of, self._store.ability_evidence(student_ids)), self.tracer, ConceptGraph()
@@ -62,9 +76,16 @@ def today() -> date:
     return datetime.now(UTC).date()
 
 
-def require_students(store: Store, student_ids: Sequence[str]) -> None:
-    if unknown := set(student_ids) - {each.student_id for each in store.students(student_ids)}:
-        raise InputError(f"there is no student {min(unknown)[:100]!r}")
+def require_students(store: Store, student_ids: Sequence[str]) -> dict[str, str]:
+    """Returns each one's revision."""
+    revisions = store.revisions(student_ids)
+    if unknown := set(student_ids) - revisions.keys():
+        raise no_student(min(unknown))
+    return revisions
+
+
+def no_student(student_id: str) -> NotFoundError:
+    return NotFoundError(f"there is no student {student_id[:100]!r}")
 
 
 def evidence_rows(store: Store) -> Iterator[Sequence[object]]:

@@ -1,36 +1,32 @@
 """Looking at a page with the embedding model: its concepts, and what it holds for each student."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
+from cachetools import LRUCache, cached
 from PIL import Image
 
 from kg_store import ConceptGraph, Store
-from slatewise.config import Settings
 from slatewise.intake.pages import Decoder
 from slatewise.models.embedding.predictor import EmbeddingPredictor
 from slatewise.models.embedding.topology import PRIOR_MASTERY, concept_texts
 from slatewise.models.towers.caching import cached_texts, page_features, store_texts
 from slatewise.models.towers.image import PageFeatures
+from slatewise.models.towers.reading import TowerChoice
 from slatewise.models.towers.runtime import Floats
 from slatewise.records import Document, InputError, Tag
 from slatewise.reports import previews
 from slatewise.reports.regions import draw_heat, shown_weights
 from slatewise.storage.features import FeatureCache, page_key, text_key
-from slatewise.workflows.features import fill_cache
-from slatewise.workflows.mastery import Learner, require_students
-from slatewise.workflows.running import run_here
-from slatewise.workflows.summary import Progress
+from slatewise.workflows.mastery import Learner
+from slatewise.workflows.personalising import Personaliser, Student, content_of
+from slatewise.workflows.renewal import Renewed
+from slatewise.workflows.summary import Progress, no_progress
 
-if TYPE_CHECKING:
-    from slatewise.models.embedding.inference import Known, Lens
-
-Student = str | Mapping[str, float]  # An identifier in the store, or mastery from 0 to 1 by concept.
-
-KNOWN_PAGES = 256
+KNOWN_UPLOADS = 512
+TEXTS_AT_ONCE = 128
 GAPS_NAMED = 5
 GAP_REGIONS = 1.5  # How many regions' worth of tint a gap needs to be named.
 
@@ -45,20 +41,22 @@ class Heat:
 
 
 class Material:
+    """With `patience`, a new version of the graph is waited for only that long: see `Renewed`."""
+
     def __init__(
         self,
         predictor: EmbeddingPredictor,
         store: Store,
         learner: Learner,
         decoder: Decoder,
-        settings: Settings,
-        progress: Progress,
+        progress: Progress = no_progress,
+        patience: float | None = None,
     ) -> None:
-        self.predictor = predictor
-        self._store, self._learner, self._decoder = store, learner, decoder
-        self._settings, self._progress = settings, progress
-        self._lens_of = lru_cache(1)(self._new_lens)
-        self._known = lru_cache(KNOWN_PAGES)(self._know)
+        self.predictor, self.decoder, self._settings = predictor, decoder, predictor.towers.settings
+        self._store, self._learner, self._progress = store, learner, progress
+        self._personaliser = Renewed[Personaliser](patience)
+        self._uploads = LRUCache[tuple[str, int], PageFeatures](KNOWN_UPLOADS)
+        self._read_upload = cached(self._uploads, content_of, condition=threading.Condition())(self._read)
         self._text_vectors: dict[str, Floats] = {}
 
     def graph(self) -> ConceptGraph:
@@ -66,24 +64,26 @@ class Material:
         graph = self._store.graph.load()
         return graph if graph.concepts else self.predictor.trained_graph
 
-    def lens(self) -> "Lens":
-        return self._lens_of(self.graph())
+    def personaliser(self, graph: ConceptGraph | None = None) -> Personaliser:
+        graph = graph or self.graph()
+        if not graph.concepts:
+            raise InputError("there is no concept graph yet: `slatewise graph import` adds one")
+        return self._personaliser.get((graph.version, len(graph.concepts)), lambda: self._new_personaliser(graph))
+
+    @property
+    def has_personalised(self) -> bool:
+        return self._personaliser.held is not None
 
     def tags(self, document: Document, count: int) -> list[list[Tag]]:
         """For each page."""
-        lens = self.lens()
+        lens = self.personaliser().lens
         return [lens.tags(lens.chances(self.features(document, page)), count)[0] for page in _pages(document)]
 
-    def personalise(self, pages: Sequence[tuple[Document, int]], students: Sequence[Student]) -> Iterator[Floats]:
-        """For each page, unit vectors [students, width]."""
-        lens = self.lens()
-        mastery = lens.topology.mastery(self._assessed(students))
-        return (lens.personalise(self._known(lens, *page), mastery)[0] for page in pages)
-
     def heat(self, document: Document, page: int, student: Student) -> Heat:
-        lens, (assessed,) = self.lens(), self._assessed([student])
-        known, mastery = self._known(lens, document, page), lens.topology.mastery([assessed])
-        pixels = self._decoder.page(document, page, previews.VIEW)
+        personaliser = self.personaliser()
+        lens, assessed = personaliser.lens, personaliser.assessed(student)
+        known, mastery = personaliser.known(document, page), lens.topology.mastery([assessed])
+        pixels = self.decoder.page(document, page, previews.VIEW)
         weights = shown_weights(pixels, lens.weights(known, mastery)[0, 0].cpu().numpy())
         concepts, chances = (each[0].cpu().numpy() for each in known.matches)
         telling = (2 * weights.reshape(-1, 1) - 1).clip(min=0) * chances * (mastery[0, concepts] < PRIOR_MASTERY)
@@ -94,49 +94,41 @@ class Material:
         return Heat(weights, gaps, draw_heat(pixels, weights))
 
     def features(self, document: Document, page: int) -> PageFeatures:
-        """Through the feature cache, so that a page goes through the tower once."""
+        """A page goes through the tower once: a file's features are cached, and an upload's kept in memory."""
         if page not in _pages(document):
             raise InputError(f"there is no page {page}: the file has {document.pages:,}")
-        arrays = page_features(self.predictor.model.towers, document, page, self.predictor.towers, self._decoder)
-        return PageFeatures(**{name: each[None] for name, each in arrays.items()})
+        return (self._read_upload if document.data else self._read)(document, page)
 
-    def has_read(self, document: Document) -> bool:
-        """Whether its first page's features are cached, so that the file itself is not needed."""
-        return FeatureCache.of(self._settings, self.predictor.model.towers.page_version).has(page_key(document.sha256))
+    def has_read(self, document: Document, page: int = 1) -> bool:
+        """Whether the page's features are at hand, so that the file itself is not needed."""
+        if document.data:
+            return content_of(document, page) in self._uploads
+        cache = FeatureCache.of(self._settings, self.predictor.model.towers.page_version)
+        return cache.has(page_key(document.sha256, page))
 
     def text_vectors(self, texts: Sequence[str]) -> Floats:
         """Through the feature cache: for concepts and questions, and never for what a student wrote."""
         if new := list(dict.fromkeys(each for each in texts if each not in self._text_vectors)):
-            towers = self.predictor.model.towers
-            cache = FeatureCache.of(self._settings, towers.text_version)
-            store_texts(towers, [each for each in new if not cache.has(text_key(each))], self.predictor.towers)
-            vectors = self.predictor.text_vectors(cached_texts(new, towers, self._settings))
+            vectors = self.predictor.text_vectors(self._text_features(self.predictor.model.towers, new))
             self._text_vectors.update(zip(new, vectors, strict=True))
         return np.stack([self._text_vectors[each] for each in texts])
 
-    def _new_lens(self, graph: ConceptGraph) -> "Lens":
-        if not graph.concepts:
-            raise InputError("there is no concept graph yet: `slatewise graph import` adds one")
-        towers, texts = self.predictor.model.config.towers.choice, concept_texts(graph)
-        fill_cache(towers, [], texts, self._settings, run_here, self._progress)
-        self._known.cache_clear()
-        return self.predictor.lens(graph, cached_texts(texts, towers, self._settings))
+    def _read(self, document: Document, page: int) -> PageFeatures:
+        arrays = page_features(self.predictor.model.towers, document, page, self.predictor.towers, self.decoder)
+        return PageFeatures(**{name: each[None] for name, each in arrays.items()})
 
-    def _know(self, lens: "Lens", document: Document, page: int) -> "Known":
-        return lens.know(self.features(document, page))
+    def _text_features(self, towers: TowerChoice, texts: Sequence[str]) -> Floats:
+        cache = FeatureCache.of(self._settings, towers.text_version)
+        new = [each for each in dict.fromkeys(texts) if not cache.has(text_key(each))]
+        for start in range(0, len(new), TEXTS_AT_ONCE):
+            if len(new) > TEXTS_AT_ONCE:
+                self._progress("Reading concepts with the towers", start, len(new))
+            store_texts(towers, new[start : start + TEXTS_AT_ONCE], self.predictor.towers)
+        return cached_texts(texts, towers, self._settings)
 
-    def _assessed(self, students: Sequence[Student]) -> list[Mapping[str, float]]:
-        named, concepts = [each for each in students if isinstance(each, str)], self.graph().concepts
-        require_students(self._store, named)
-        stored: dict[str, dict[str, float]] = {each: {} for each in named}
-        for row in self._learner.mastery(named):
-            stored[row.student_id][row.concept_id] = row.p_mastery
-        for given in (each for each in students if not isinstance(each, str)):
-            if unknown := [each for each in given if each not in concepts]:
-                raise InputError(f"the graph has no concept {unknown[0]!r}")
-            if not all(0 <= value <= 1 for value in given.values()):
-                raise InputError("mastery must be from 0 to 1")
-        return [stored[each] if isinstance(each, str) else each for each in students]
+    def _new_personaliser(self, graph: ConceptGraph) -> Personaliser:
+        features = self._text_features(self.predictor.model.config.towers.choice, concept_texts(graph))
+        return Personaliser(self.predictor.lens(graph, features), self.features, self._store, self._learner)
 
 
 def _pages(document: Document) -> range:

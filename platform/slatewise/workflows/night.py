@@ -19,6 +19,7 @@ from slatewise.records import Rejection, Standing
 from slatewise.reports import pages, results
 from slatewise.reports.previews import Previews
 from slatewise.storage import files
+from slatewise.storage.pictures import keep_picture
 from slatewise.storage.publication import Publication
 from slatewise.workflows import evidence
 from slatewise.workflows.assess import MARK, Markers, Work, by_teacher
@@ -73,9 +74,9 @@ def run_night(
         publication.claim(tenant=settings.tenant)
         learner, towers = Learner(store, settings).pinned(), Towers(settings, settings.hardware("cpu", usable_cores()))
         material = Material(
-            EmbeddingPredictor(EmbeddingModel.in_use(settings), towers), store, learner, decoder, settings, progress
+            EmbeddingPredictor(EmbeddingModel.in_use(settings), towers), store, learner, decoder, progress
         )
-        corpus = Corpus(files.to_uri(figures), material, decoder) if figures else None
+        corpus = Corpus(files.to_uri(figures), material) if figures else None
         summary.learner_version, summary.as_of = learner.tracer.version, str(as_of or today())
         with summary.timing("plan"):
             work = _record_scores(_plan(drop, store, markers, summary), store, markers, summary)
@@ -85,7 +86,7 @@ def run_night(
         progress("Writing the report", 0, None)
         with summary.timing("report"):
             for picture in filter(None, (item.picture for item in drop.items.values())):
-                material.features(picture, 1)  # The store keeps no pictures, so this is how it can be recommended.
+                material.features(keep_picture(picture, settings), 1)  # So that it can be recommended.
             standings = partial(Recommender(store, learner, material, corpus).standings, as_of=as_of)
             _write_output(drop, unreadable, standings, store, publication, settings, summary)
         summary.publish(publication, [*drop.rejected, *unreadable], owned=pages.OWNED, tenant=settings.tenant)
@@ -177,7 +178,7 @@ def _write_output(
 ) -> None:
     sources = {rejection.source for rejection in unreadable}
     answers = [answer for answer in drop.answers if answer.source not in sources]
-    stored = evidence.stored_marks(store, answers)
+    stored = store.answers_by_key(answer.key for answer in answers)
     marks = [stored[answer.key] for answer in answers]
     student_ids = sorted({each.student_id for each in answers} | {each.student_id for each in drop.students or []})
     summary.students = len(student_ids)

@@ -31,7 +31,7 @@ class Recommender:
 
     def __init__(self, store: Store, learner: Learner, material: Material, corpus: Corpus | None = None) -> None:
         self._store, self._learner, self._material, self._corpus = store, learner, material, corpus
-        self._graph = store.graph.load()
+        self.graph = store.graph.load()
         self._candidates: dict[str, tuple[list[StoredItem], list[Suggestion]]] = {}
 
     def standings(
@@ -43,7 +43,7 @@ class Recommender:
             estimates = self._learner.estimates(chunk, as_of)
             for each in estimates.mastery():
                 known[each.student_id][each.concept_id] = each
-            chosen = {student_id: next_concepts(each, self._graph, count) for student_id, each in known.items()}
+            chosen = {student_id: next_concepts(each, self.graph, count) for student_id, each in known.items()}
             if new := [each.concept_id for found in chosen.values() for each in found if each.action == "start"]:
                 estimates = self._learner.estimates(chunk, as_of, new)
             filled = self._filled(chosen, known, estimates)
@@ -80,20 +80,20 @@ class Recommender:
     def _about(self, concept_id: str) -> tuple[list[StoredItem], list[Suggestion]]:
         """The items on a concept or, if there are none, on those below it; and the figures to choose from."""
         if concept_id not in self._candidates:
-            below = self._graph.descendants(concept_id) if concept_id in self._graph.concepts else []
+            below = self.graph.descendants(concept_id) if concept_id in self.graph.concepts else []
             items = self._items_on([concept_id]) or self._items_on(below)
             pictures = {each.picture_sha256: each for each in items if each.picture_sha256}
             figures = [Suggestion(e.item_id, "", e.question, Document("", sha256, 1)) for sha256, e in pictures.items()]
             figures = [each for each in figures if each.figure and self._material.has_read(each.figure)][
                 :CANDIDATE_FIGURES
             ]
-            if self._corpus and concept_id in self._graph.concepts:
+            if self._corpus and concept_id in self.graph.concepts:
                 figures += self._corpus.figures_near(self._vectors([concept_id])[0], CANDIDATE_FIGURES)
             self._candidates[concept_id] = items, figures
         return self._candidates[concept_id]
 
     def _items_on(self, concept_ids: Sequence[str]) -> list[StoredItem]:
-        former = [old for old, now in self._graph.renamed.items() if now in concept_ids]
+        former = [old for old, now in self.graph.renamed.items() if now in concept_ids]
         return self._store.items_about([*concept_ids, *former], CANDIDATE_ITEMS)
 
     def _item_fits(
@@ -132,23 +132,25 @@ class Recommender:
             tried = f"Scored {last[item.item_id]:.0%} last time" if item.item_id in last else "Not tried yet"
             also = [e.concept_id for e in chosen if e.concept_id != concept_id and e.concept_id in item.concept_ids]
             reason = f"{tried}. The chance of success now is about {round(chance * 20) / 20:.0%}."
-            reason += f" Also practises {self._graph.label_of(also[0]).rstrip('.')}." if also else ""
+            reason += f" Also practises {self.graph.label_of(also[0]).rstrip('.')}." if also else ""
             suggestions.append(Suggestion(item.item_id, reason, item.question))
         return tuple(suggestions)
 
     def _best_figures(
         self, figures: Sequence[Suggestion], concept_id: str, students: Sequence[Known]
     ) -> list[tuple[Suggestion, ...]]:
-        if len(figures) < 2 or not self._graph.concepts:
+        if len(figures) < 2 or not self.graph.concepts:
             return [tuple(replace(each, reason="A figure for this concept.") for each in figures[:1])] * len(students)
-        mastery = [{k: e.p_mastery for k, e in known.items() if k in self._graph.concepts} for known in students]
+        personaliser = self._material.personaliser(self.graph)
+        concepts = personaliser.lens.graph.concepts
+        mastery = [{k: e.p_mastery for k, e in known.items() if k in concepts} for known in students]
         pages = [(each.figure, each.page) for each in figures if each.figure]
         concept = self._vectors([concept_id])[0]
-        scores = np.stack([vectors @ concept for vectors in self._material.personalise(pages, mastery)], axis=1)
+        scores = np.stack([vectors @ concept for vectors in personaliser.vectors(pages, mastery)], axis=1)
         reason = f"Of {len(figures)} figures, the {{}} to this concept and to this student's gaps."
         places = [reason.format(each) for each in ("nearest", "next nearest")][:FIGURES]
         order = np.argsort(-scores, axis=1, kind="stable")
         return [tuple(replace(figures[at], reason=why) for at, why in zip(row, places, strict=False)) for row in order]
 
     def _vectors(self, concept_ids: Sequence[str]) -> np.ndarray:
-        return self._material.text_vectors([concept_text(self._graph, each) for each in concept_ids])
+        return self._material.text_vectors([concept_text(self.graph, each) for each in concept_ids])

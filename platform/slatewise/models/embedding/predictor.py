@@ -57,13 +57,22 @@ class EmbeddingModel:
             towers = replace(towers, image=image, caption=caption)
         return cls(bundle.card.bundle_id, config, towers, bundle)
 
+    @staticmethod
+    def name_of(bundle: Bundle | None) -> str:
+        """What the `embedding_bundle` setting calls it."""
+        return bundle.uri if bundle else PRETRAINED
+
+    @property
+    def name(self) -> str:
+        return self.name_of(self.bundle)
+
     @property
     def view(self) -> View:
         return tower_view(self.towers.image)
 
     def pinned(self, settings: Settings) -> Settings:
         """Settings under which a worker gets this model, whatever is promoted meanwhile."""
-        return settings.model_copy(update={"embedding_bundle": self.bundle.uri if self.bundle else PRETRAINED})
+        return settings.model_copy(update={"embedding_bundle": self.name})
 
 
 class EmbeddingPredictor:

@@ -19,7 +19,7 @@ class Looker:
 
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder
-        self._chart: Callable[[Document], tuple[Trend, Box] | None] = lru_cache(256)(self._read_chart)
+        self._picture_chart: Callable[[Document], tuple[Trend, Box] | None] = lru_cache(256)(self._read_chart)
 
     def __call__(self, response: Response, judgement: Judgement) -> Judgement:
         if finding := self._against_chart(response):
@@ -48,7 +48,8 @@ class Looker:
         if any(claimed in claims(each) for each in (*item.references, *item.rubric)):
             return None
         for document in shown:
-            if (chart := self._chart(document)) and chart[0] != claimed:
+            read = self._picture_chart if document == item.picture else self._read_chart
+            if (chart := read(document)) and chart[0] != claimed:
                 region, concept = chart[1] if document == item.picture else None, item.about[0]
                 return quoting(
                     Finding("image_text_contradiction", SHOWN[chart[0]], CONFIDENCE, region=region, concept=concept),

@@ -67,6 +67,11 @@ class Estimates:
             for key, (p, low, high), enough, trend in columns
         ]
 
+    def p_mastery(self) -> dict[tuple[str, str], float]:
+        """The estimates alone, which are quicker."""
+        points = self._now(wanted := sorted(self._pairs))
+        return dict(zip(wanted, self._chances(self._history.of_concept(points)[0], points).tolist(), strict=True))
+
     def chances(self, wanted: Sequence[tuple[str, str, str]]) -> Doubles:
         """Of a right answer by each student, on a concept, to an item."""
         history, points = self._history, self._now([each[:2] for each in wanted])

@@ -30,6 +30,9 @@ class PageReader(Protocol):
 
 
 def page_features(reader: PageReader, document: Document, page: int, towers: Towers, decoder: Decoder) -> Arrays:
+    """An upload may be a student's work, and says nothing of whose, so nothing is kept of it."""
+    if document.data:
+        return reader.page_arrays(towers, [decoder.page(document, page, reader.view)])[0]
     cache, key = FeatureCache.of(towers.settings, reader.page_version), page_key(document.sha256, page)
     try:
         return cache.get(key)

@@ -1,9 +1,11 @@
 """Running a network in torch or OpenVINO, as a function from arrays to arrays."""
 
+import threading
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from filelock import FileLock
@@ -19,9 +21,25 @@ Network = Callable[..., list[Floats]]
 # Raise when networks.py changes what a network computes: converted copies are found by it.
 NETWORKS_REVISION = 2
 
+_LOADED = WeakValueDictionary[object, Network]()
+
 
 def load_network(name: str, source: str, hardware: Hardware, cache: Path, **options: int) -> Network:
-    """`name` is a key of `networks.NETWORKS`. With a converted copy in `cache`, torch is never imported."""
+    """`name` is a key of `networks.NETWORKS`. A process holds one copy of each, which threads take turns at."""
+    key = name, source, hardware, *options.items()
+    if (network := _LOADED.get(key)) is None:
+        run, lock = _new_network(name, source, hardware, cache, options), threading.Lock()
+
+        def in_turn(*inputs: NDArray[Any]) -> list[Floats]:
+            with lock:
+                return run(*inputs)
+
+        network = _LOADED[key] = in_turn
+    return network
+
+
+def _new_network(name: str, source: str, hardware: Hardware, cache: Path, options: dict[str, int]) -> Network:
+    """With a converted copy in `cache`, torch is never imported."""
     if hardware.runtime == "torch":
         return _in_torch(build_network(name, source, **options), hardware)
     ov = import_openvino()

@@ -1,0 +1,60 @@
+"""Answers that arrive one at a time, as over HTTP: finding the item, and marking and storing each attempt once."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from kg_store import MarkedAnswer, Store
+from slatewise.config import Settings
+from slatewise.intake.items import check_item
+from slatewise.records import Answer, Item, NotFoundError, Term
+from slatewise.storage.pictures import keep_picture, kept_picture
+from slatewise.workflows import evidence
+from slatewise.workflows.assess import Marked, Work
+from slatewise.workflows.background import with_backgrounds
+from slatewise.workflows.graph import place_items
+from slatewise.workflows.mastery import Learner
+
+
+class Answering:
+    """`mark` reads the scan, if there is one, and runs the item's model."""
+
+    def __init__(self, store: Store, learner: Learner, settings: Settings, mark: Callable[[Work], Marked]) -> None:
+        self._store, self._learner, self._settings, self._mark = store, learner, settings, mark
+
+    def stored_item(self, item_id: str) -> Item:
+        """As a night or an earlier answer last gave it."""
+        stored = self._store.newest_item(item_id)
+        if not (stored and stored.reference_answers):
+            raise NotFoundError(f"there is no item {item_id[:100]!r}: send its question and reference_answer")
+        graph = self._store.graph.around(stored.concept_ids)
+        stands_for_itself = stored.concept_ids == [item_id] and item_id not in graph.concepts
+        concepts = () if stands_for_itself else sorted({graph.renamed.get(e, e) for e in stored.concept_ids})
+        return Item(
+            item_id,
+            stored.question,
+            tuple(stored.reference_answers),
+            tuple(stored.rubric),
+            tuple(concepts),
+            "picture" if stored.kind == "picture" else "open",
+            kept_picture(stored.picture_sha256, self._settings) if stored.picture_sha256 else None,
+            tuple(Term(term, tuple(variants), plain) for term, variants, plain in stored.terms),
+            tuple(map(graph.name_of, concepts)),
+        )
+
+    def new_item(self, item: Item, to_store: bool) -> Item:
+        """Only one that is to be stored may add concepts to the graph."""
+        check_item(item)
+        item = replace(item, picture=item.picture and keep_picture(item.picture, self._settings))
+        return place_items(self._store, {item.item_id: item}).items[item.item_id] if to_store else item
+
+    def try_out(self, item: Item, answer: Answer) -> MarkedAnswer:
+        """The mark, for nobody and not stored."""
+        return evidence.as_stored(self._mark((item, answer)), self._store.graph.newest())
+
+    def submit(self, item: Item, answer: Answer) -> MarkedAnswer:
+        """When this returns, the mark and its evidence are stored. The same attempt again gets the same mark."""
+        if work := evidence.unmarked(self._store, {item.item_id: item}, [answer]):
+            marked = self._mark(with_backgrounds(work, self._store, self._learner)[0])
+            evidence.record_items(self._store, [item])
+            evidence.record_marks(self._store, [marked], self._store.graph.newest())
+        return self._store.answers_by_key([answer.key])[answer.key]

@@ -1,0 +1,56 @@
+"""Replacing something that is slow to build, such as a model, without a pause for those who use it."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+RETRY_SECONDS = 30
+
+
+class Renewed(Generic[T]):
+    """A new version is built in the background. Callers wait `patience` seconds for it, and then get the old one
+    until it is ready, or for as long as it cannot be built. With no patience given, the caller builds it."""
+
+    def __init__(self, patience: float | None = None) -> None:
+        self._patience, self._lock, self._builder = patience, threading.Lock(), ThreadPoolExecutor(1)
+        self._held: tuple[Hashable, T] | None = None
+        self._next: tuple[Hashable, Future[T], float] | None = None
+
+    @property
+    def held(self) -> T | None:
+        return self._held[1] if self._held else None
+
+    def get(self, version: Hashable, build: Callable[[], T]) -> T:
+        if (held := self._held) and held[0] == version:
+            return held[1]
+        if self._patience is None:
+            self._held = version, build()
+            return self._held[1]
+        future, started = self._building(version, build)
+        wait([future], max(0, started + self._patience - time.monotonic()) if held else None)
+        return held[1] if held and (not future.done() or future.exception()) else future.result()
+
+    def _building(self, version: Hashable, build: Callable[[], T]) -> tuple[Future[T], float]:
+        with self._lock:
+            if self._next and self._next[0] == version:
+                _, future, started = self._next
+                has_failed = future.done() and future.exception()
+                if not has_failed or (self._held and time.monotonic() - started < RETRY_SECONDS):
+                    return future, started
+            self._next = version, self._builder.submit(self._build, version, build), time.monotonic()
+            return self._next[1:]
+
+    def _build(self, version: Hashable, build: Callable[[], T]) -> T:
+        if self._held and self._next and self._next[0] != version:  # A newer one is already wanted.
+            return self._held[1]
+        try:
+            self._held = version, build()
+        except Exception as error:
+            logging.getLogger(__name__).error("A new version could not be loaded: %s", error)
+            raise
+        return self._held[1]

@@ -1,0 +1,1 @@
+"""The endpoints. Each takes a `Caller`, which is its only way to a tenant's data."""
