@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test integration slow lint install-check lock
+.PHONY: demo test integration slow soak lint install-check lock
 
 demo: $(VENV)/.product ## Write a sample district, run its night and print where the report is
 	$(BIN)/slatewise demo
@@ -16,6 +16,9 @@ integration: $(VENV)/.dev ## Tests with PostgreSQL, S3, Chromium, strace and the
 
 slow: $(VENV)/.dev ## The long fault runs and whole data sets. It needs what `integration` needs
 	$(BIN)/pytest -m slow
+
+soak: $(VENV)/.dev ## The real models over HTTP: scaling, a killed replica, overload, and 15 minutes of mixed load
+	$(BIN)/python -m benchmarks.serve_soak
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -25,7 +25,7 @@ def measure(*command: str | Path, watch_memory: bool = False) -> Cost:
         started, peak = time.perf_counter(), 0
         process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT)
         while watch_memory and process.poll() is None:
-            peak = max(peak, _memory(process))
+            peak = max(peak, memory_of(process))
             time.sleep(0.5)
         if process.wait() not in (0, 3):
             log.seek(0)
@@ -33,7 +33,7 @@ def measure(*command: str | Path, watch_memory: bool = False) -> Cost:
         return Cost(time.perf_counter() - started, peak / 1e9)
 
 
-def _memory(process: psutil.Process) -> int:
+def memory_of(process: psutil.Process) -> int:
     total = 0
     with suppress(psutil.NoSuchProcess):
         for each in [process, *process.children(recursive=True)]:

@@ -1,4 +1,4 @@
-"""A Ray Serve endpoint that reads its request and does nothing, on a Ray started as `slatewise serve` starts it."""
+"""A Ray Serve endpoint that does nothing, with Serve's defaults but for its access log. It reads a POST's body."""
 
 import signal
 import sys
@@ -12,7 +12,8 @@ class Empty:
         keep_replica_on_node_address()
 
     async def __call__(self, request):
-        await request.body()
+        if request.method == "POST":
+            await request.body()
         return "ok"
 
 

@@ -1,6 +1,7 @@
 """Time every endpoint of `slatewise serve` at concurrency 8, beside Infinity, an empty Serve endpoint and a bare loop.
 
-The servers run one after another, on the same cores as the load generator. The data is the demo district's.
+The servers share their cores with the load generator, and take turns in short rounds, so that a machine whose speed
+drifts favours none. The data is the demo district's.
 """
 
 import argparse
@@ -10,12 +11,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from itertools import cycle, islice
+from contextlib import ExitStack
+from itertools import cycle, islice, product
 from pathlib import Path
 from random import Random
 
 from benchmarks.pages import SENTENCES, draw_page
-from benchmarks.service import data_uri, load, running, slatewise_serve, timed
+from benchmarks.service import data_uri, figures_of, load, running, slatewise_serve
 from kg_store.keys import Keys
 from slatewise import Slatewise
 from slatewise.config import Settings
@@ -25,7 +27,8 @@ from slatewise.demo.scans import printed_page
 from slatewise.models.towers.weights import weights_folder
 
 SIZES = {"small": 60, "300 dpi": 300}  # In dots an inch of a Letter page.
-WARM_UP, NEW_STUDENTS = 16, 2000
+WARM_UP, ROUNDS = 16, 4
+NEW_STUDENTS = [f"new-{n}" for n in range(2000)]
 STUDENTS = [each[0] for each in ROSTER]
 
 
@@ -56,51 +59,58 @@ def _encoded(bodies: list[dict]) -> list[bytes]:
     return [json.dumps(each).encode() for each in bodies]
 
 
-def _warm(url: str, key: str, bodies: list, clients: int = 8) -> dict[str, float]:
-    load(url, key, bodies[:WARM_UP])
-    return timed(url, key, bodies[WARM_UP:], clients)
+def known_images(images: list[str], students: list[str], count: int) -> list[bytes]:
+    pairs = islice(zip(cycle(images[:7]), cycle(students)), count)
+    return _encoded([{"input": image, "student_id": student} for image, student in pairs])
 
 
-def known_images(images: dict[str, list[str]], students: list[str]) -> dict[str, list[bytes]]:
-    return {
-        size: _encoded(
-            [{"input": image, "student_id": s} for image, s in islice(pairs, 2000 if size == "small" else 300)]
-        )
-        for size, some in images.items()
-        for pairs in [zip(cycle(some[:7]), cycle(students))]
-    }
+def in_turns(key: str, **contenders: tuple[str, list]) -> dict[str, dict[str, float]]:
+    """Each is a URL and its bodies."""
+    seconds, replies = dict.fromkeys(contenders, 0.0), {name: [] for name in contenders}
+    for url, bodies in contenders.values():
+        load(url, key, bodies[:WARM_UP])
+    for turn, (name, (url, bodies)) in product(range(ROUNDS), contenders.items()):
+        size, started = (len(bodies) - WARM_UP) // ROUNDS, time.perf_counter()
+        replies[name] += load(url, key, bodies[WARM_UP + turn * size :][:size])
+        seconds[name] += time.perf_counter() - started
+    return {name: figures_of(replies[name], seconds[name]) for name in contenders}
 
 
-def ours(url: str, key: str, images: dict[str, list[str]]) -> dict[str, dict[str, float]]:
-    found, random = {}, Random(0)
-
-    def measure(name: str, path: str, bodies: list) -> None:
-        found[name] = _warm(f"{url}/{path}", key, bodies)
-        print(name, found[name], file=sys.stderr, flush=True)
-
-    for size, some in images.items():
-        measure(f"unique images, {size}", "v1/embeddings", _encoded([{"input": each} for each in some]))
-    for size, bodies in known_images(images, STUDENTS).items():
-        measure(f"known image, {size}", "v1/embeddings", bodies)
-    others = [f"new-{n}" for n in range(NEW_STUDENTS)]
-    scores = [{"student_id": s, "item_id": QUESTIONS[0].item_id, "score": 0.5, "attempt": "1"} for s in others]
-    measure("evidence", "v1/evidence", scores)
-    first_calls = known_images({"small": images["small"]}, others)["small"]
-    measure("known image, small, each student's first call", "v1/embeddings", first_calls)
-    texts = [each["answer"] for each in islice(answers("open", 1), 400)]
-    measure("text", "v1/embeddings", [{"input": each} for each in texts[:200]])
-    measure("search", "v1/search", [{"query": each} for each in texts[200:]])
-    measure("feedback", "v1/feedback", list(islice(answers("open"), 200)))
-    measure("diagnosis", "v1/diagnosis", list(islice(answers("picture"), 300)))
+def other_endpoints(url: str, key: str) -> Iterator[tuple[str, dict[str, float]]]:
+    random, texts = Random(0), [each["answer"] for each in islice(answers("open", 1), 400)]
     scans = [
-        e | {"answer": "", "image": data_uri(printed_page(e["answer"], random))} for e in islice(answers("open", 2), 48)
+        each | {"answer": "", "image": data_uri(printed_page(each["answer"], random))}
+        for each in islice(answers("open", 2), 48)
     ]
-    measure("feedback, a scan", "v1/feedback", scans)
-    measure("recommendations", "v1/recommendations", [{"student_id": each} for each in STUDENTS * 8])
-    measure("mastery", "v1/mastery", [f"student_id={each}" for each in STUDENTS * 20])
-    for path in ("v1/students", "v1/items", "v1/graph", "v1/limits", "healthz", "readyz"):
-        measure(path.removeprefix("v1/"), path, [""] * 500)
-    return found
+    score = {"item_id": QUESTIONS[0].item_id, "score": 0.5, "attempt": "1"}
+    for name, bodies in {
+        "v1/embeddings, text": [{"input": each} for each in texts[:200]],
+        "v1/search": [{"query": each} for each in texts[200:]],
+        "v1/feedback": list(islice(answers("open"), 200)),
+        "v1/feedback, a scan": scans,
+        "v1/diagnosis": list(islice(answers("picture"), 300)),
+        "v1/recommendations": [{"student_id": each} for each in STUDENTS * 8],
+        "v1/mastery": [f"student_id={each}" for each in STUDENTS * 20],
+        **{path: [""] * 500 for path in ("v1/students", "v1/items", "v1/graph", "v1/limits", "healthz", "readyz")},
+        "v1/evidence": [{"student_id": each, **score} for each in NEW_STUDENTS],
+    }.items():
+        yield name, in_turns(key, only=(f"{url}/{name.partition(',')[0]}", bodies))["only"]
+
+
+def comparisons(url: str, key: str, empty: str, infinity: str | None, count: int) -> Iterator[tuple[str, object]]:
+    url += "/v1/embeddings"
+    for size, dpi in SIZES.items():
+        images = [data_uri(draw_page(n, dpi)) for n in range(count)]
+        size += f" ({len(images[0]) * 3 // 4000} KB)"
+        theirs = _encoded([{"input": [each], "modality": "image"} for each in images[: count // 2]])
+        peer = {"infinity": (f"{infinity}/embeddings", theirs)} if infinity else {}
+        found = in_turns(key, slatewise=(url, _encoded([{"input": each} for each in images])), **peer)
+        yield f"unique images, {size}", {**found, "bare_loop": bare_loop(images)}
+        groups = {"known image": STUDENTS} | ({"each student's first call": NEW_STUDENTS} if dpi < 100 else {})
+        for name, students in groups.items():
+            known = known_images(images, students, len(NEW_STUDENTS) if dpi < 100 else 400)
+            empties = {"empty": (empty, [""] * len(known)), "empty_same_body": (empty, known)}
+            yield f"{name}, {size}", in_turns(key, slatewise=(url, known), **empties)
 
 
 def bare_loop(images: list[str]) -> float:
@@ -125,29 +135,22 @@ def bare_loop(images: list[str]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--infinity", help="the `infinity_emb` command, in an environment of its own")
-    parser.add_argument("--images", type=int, default=216)
+    parser.add_argument("--images", type=int, default=224)
     arguments = parser.parse_args()
-    images = {size: [data_uri(draw_page(n, dpi)) for n in range(arguments.images)] for size, dpi in SIZES.items()}
-    figures: dict[str, object] = {"kilobytes": {size: len(some[0]) * 3 // 4000 for size, some in images.items()}}
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, ExitStack() as servers:
         variables, key = district(folder := Path(name))
-        with slatewise_serve(variables, folder / "log") as server:
-            figures["slatewise"] = ours(server.url, key, images)
-        with running([sys.executable, "-m", "benchmarks.empty_endpoint", "{port}"], "/", {}, folder / "log") as server:
-            bodies = {"no body": [""] * 2000, **known_images(images, STUDENTS)}
-            figures["empty endpoint"] = {name: _warm(server.url, "", some) for name, some in bodies.items()}
-        figures["bare loop"] = bare_loop(images["small"])
+        url = servers.enter_context(slatewise_serve(variables, folder / "log")).url
+        for each in other_endpoints(url, key):
+            print(json.dumps(each), flush=True)
+        command = [sys.executable, "-m", "benchmarks.empty_endpoint", "{port}"]
+        empty, infinity = servers.enter_context(running(command, "/", {}, folder / "empty.log")).url, None
         if arguments.infinity:
-            model = str(weights_folder(Settings().image_model))
-            command = [arguments.infinity, "v2", "--model-id", model, "--host", "127.0.0.1", "--port", "{port}"]
-            with running(
-                [*command, "--no-bettertransformer"], "/health", {"DO_NOT_TRACK": "1"}, folder / "log"
-            ) as peer:
-                figures["infinity"] = {
-                    size: _warm(f"{peer.url}/embeddings", "", [{"input": [e], "modality": "image"} for e in some[:112]])
-                    for size, some in images.items()
-                }
-    print(json.dumps(figures, indent=1))
+            command = [arguments.infinity, "v2", "--model-id", str(weights_folder(Settings().image_model))]
+            command += ["--host", "127.0.0.1", "--port", "{port}", "--no-bettertransformer"]
+            variables = {"DO_NOT_TRACK": "1", "INFINITY_HOME": str(folder / "infinity")}
+            infinity = servers.enter_context(running(command, "/health", variables, folder / "peer.log")).url
+        for each in comparisons(url, key, empty, infinity, arguments.images):
+            print(json.dumps(each), flush=True)
 
 
 if __name__ == "__main__":

@@ -123,13 +123,10 @@ def load(url: str, key: str, bodies: Iterable[object], clients: int = 8, rate: f
     return [replies[at] for at in sorted(replies)]
 
 
-def timed(url: str, key: str, bodies: Iterable[object], clients: int = 8) -> dict[str, float]:
-    """Every request must succeed."""
-    started = time.perf_counter()
-    replies = load(url, key, bodies, clients)
-    seconds = time.perf_counter() - started
+def figures_of(replies: list[Reply], seconds: float) -> dict[str, float]:
+    """Every request must have succeeded."""
     if failed := [each for each in replies if each.status != 200]:
-        raise RuntimeError(f"{url}: {Counter(each.status for each in failed)}, such as {failed[0].body[:300]}")
+        raise RuntimeError(f"{Counter(each.status for each in failed)}, such as {failed[0].body[:300]}")
     return {"a_second": round(len(replies) / seconds, 1), **percentiles(replies)}
 
 

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from math import ceil
 from typing import Any
 
@@ -72,8 +73,9 @@ class Admission:
         """Looked up for every request, so that a revocation holds at once on every replica."""
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and secret:
-            find = asyncio.get_running_loop().run_in_executor(self._key_threads, self._keys.find, secret.strip())
-            if key := await find:
+            find, loop = partial(self._keys.find, secret.strip()), asyncio.get_running_loop()
+            # SQLite's readers never wait, and are quicker than a change of thread.
+            if key := find() if self._keys.database.is_sqlite else await loop.run_in_executor(self._key_threads, find):
                 return key
         message = "send `Authorization: Bearer KEY`, with a key from `slatewise keys create` that is not revoked"
         raise ApiError(401, message, {"WWW-Authenticate": "Bearer"})

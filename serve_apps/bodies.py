@@ -8,6 +8,7 @@ from pydantic_core import from_json
 from starlette.datastructures import Headers
 from starlette.types import Message
 
+from serve_apps.edge import BODY
 from slatewise.config import Settings
 from slatewise.records import InputError, TooLargeError
 
@@ -38,7 +39,8 @@ def with_body_read(request: Request, settings: Settings) -> Callable[[], Awaitab
 
     async def receive() -> Message:
         nonlocal left
-        message = await request.receive()
+        body = request.scope.get(BODY)
+        message = await request.receive() if body is None else {"type": "http.request", "body": body}
         if (left := left - len(message.get("body", b""))) < 0:
             raise TooLargeError(too_large)
         return message

@@ -18,11 +18,12 @@ from kg_store import StoreError
 from kg_store.database import Database
 from kg_store.keys import Keys
 from serve_apps.admission import QUEUES, Admission
+from serve_apps.edge import fetch_no_body_twice
 from serve_apps.errors import ApiError, Error, response_for
 from serve_apps.metrics import GatewayMetrics
 from serve_apps.models import Models
 from serve_apps.replicas import TENANTS_HELD
-from serve_apps.routes import embedding, keys, marking, reading
+from serve_apps.routes import embedding, keys, marking, reading, recommendations, search
 from serve_apps.tenants import Tenant
 from slatewise import reports
 from slatewise.config import Settings
@@ -48,6 +49,7 @@ class Gateway:
     async def __init__(self, settings: Settings, handles: Mapping[str, Any]) -> None:  # type: ignore[misc]
         switch_off_telemetry()
         keep_replica_on_node_address()
+        fetch_no_body_twice()
         import slatewise.models.embedding.inference  # noqa: F401  Or the first student would wait for torch.
 
         anyio.to_thread.current_default_thread_limiter().total_tokens = settings.max_queue * len(QUEUES)
@@ -77,6 +79,8 @@ def new_app() -> FastAPI:
     )
     for routes in (
         embedding.routes,
+        search.routes,
+        recommendations.routes,
         marking.feedback_routes,
         marking.diagnosis_routes,
         marking.evidence_routes,

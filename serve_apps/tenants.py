@@ -9,7 +9,7 @@ from functools import partial
 from cachetools import LRUCache, cached
 from cachetools.func import ttl_cache
 
-from kg_store import Store
+from kg_store import ConceptGraph, Store
 from kg_store.database import Database
 from serve_apps.models import Models, RemoteTowers
 from serve_apps.replicas import PROMOTION_LAG
@@ -39,7 +39,9 @@ class Tenant:
         self._stamp = ttl_cache(64, PROMOTION_LAG)(lambda uri: str(files.list_files(files.join(uri, MANIFEST))))
         self._material_of = cached(LRUCache(3), condition=threading.Condition())(self._new_material)
         self._material, self._corpora = Renewed[Material](PATIENCE), dict[str, Renewed[Corpus]]()
-        counted = cached(LRUCache(KNOWN_UPLOADS), lambda sha256, _: sha256, threading.Lock())
+        self._is_local = database.is_sqlite and not settings.tenant_folder().startswith(files.S3)
+        self._page_counts = LRUCache[str, int](KNOWN_UPLOADS)
+        counted = cached(self._page_counts, lambda sha256, _: sha256, threading.Lock())
         self._pages: Callable[[str, bytes], int] = counted(lambda _, data: decoder.count_pages(data))
 
     def open(self, data: bytes, name: str) -> Document:
@@ -50,6 +52,14 @@ class Tenant:
         """With the embedding bundle in use."""
         with _not_the_callers_fault():
             return self._material.get(bundle := self._in_use(), lambda: self._replacement(bundle))
+
+    def at_hand(self, data: bytes, page: int) -> tuple[Material, ConceptGraph] | None:
+        """The material and its graph, if this page can be personalised with no model, decoder or network."""
+        material = self._material.current(self._in_use()) if self._is_local else None
+        if not material or (sha256 := hashlib.sha256(data).hexdigest()) not in self._page_counts:
+            return None
+        is_ready = material.can_personalise(graph := material.graph())
+        return (material, graph) if is_ready and material.has_read(Document("", sha256, page, data), page) else None
 
     def corpus(self, name: str) -> Corpus:
         """With the model that embedded it, so that it can be searched whatever has been promoted since."""

@@ -45,7 +45,7 @@ def real_settings(home, tmp_path):
     return Settings(home=home, storage=str(tmp_path / "storage"), device="cpu").with_store_at(tmp_path / "store.db")
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def variables_of():
     """The environment in which a command gets these settings."""
     return lambda settings: {
@@ -89,6 +89,12 @@ def s3(seaweedfs, monkeypatch):
     for name, value in seaweedfs.items():
         monkeypatch.setenv(name, value)
     return f"s3://test/{secrets.token_hex(4)}"
+
+
+@pytest.fixture
+def browser():
+    with servers.chromium() as browser:
+        yield browser
 
 
 @pytest.fixture(scope="session")

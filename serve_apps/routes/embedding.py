@@ -1,26 +1,26 @@
-"""/v1/embeddings, /v1/search and /v1/recommendations."""
+"""/v1/embeddings, in OpenAI's shape."""
 
 import base64
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from fastapi import Response
-from pydantic import BaseModel, BeforeValidator, Field, WithJsonSchema, model_validator
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, BeforeValidator, Field, WithJsonSchema
 
+from kg_store import ConceptGraph
 from serve_apps.callers import Caller, router
-from serve_apps.fields import Body, Chances, File, Id, OneOrMore, Text, examples, text_or_file
+from serve_apps.fields import OneOrMore, Text, examples, text_or_file
+from serve_apps.routes.personalised import ForStudent, chosen_page, chosen_student
 from serve_apps.tenants import about
 from slatewise.intake.answers import MAX_CHARACTERS
 from slatewise.intake.grids import cell_text
 from slatewise.models.towers.runtime import Floats
 from slatewise.models.towers.text import caption_windows
 from slatewise.records import Document, InputError, NotFoundError, TooLargeError
-from slatewise.workflows.corpus import MAX_RESULTS, Hit
 from slatewise.workflows.material import Material
-from slatewise.workflows.personalising import Student
-from slatewise.workflows.recommend import Recommender
 
 routes = router("embedding", "Embedding")
 
@@ -35,18 +35,6 @@ def _input(given: Any) -> str | bytes:
     if not (found := cell_text(found) if isinstance(found, str) else found):
         raise ValueError("an input is empty")
     return found
-
-
-class ForStudent(Body):
-    student_id: Id | None = Field(None, description="Stress what this student is weak in.")
-    mastery: Chances | None = Field(None, description="The same for mastery by concept, in place of a student's.")
-    page: int | None = Field(None, ge=1, description="Which page of a file that has several.")
-
-    @model_validator(mode="after")
-    def _one_student(self) -> Self:
-        if self.student_id and self.mastery is not None:
-            raise ValueError("give student_id or mastery, not both")
-        return self
 
 
 class EmbeddingsRequest(ForStudent):
@@ -81,17 +69,26 @@ class Embeddings(BaseModel):
 
 
 @routes.post("/embeddings", response_model=Embeddings)
-def embeddings(body: EmbeddingsRequest, caller: Caller) -> Response:
+async def embeddings(body: EmbeddingsRequest, caller: Caller) -> Response:
     """Vectors for texts and images, in OpenAI's shape."""
-    material, limit = caller.tenant.material(), caller.tenant.settings.max_batch
-    model, graph = material.predictor.model, material.graph()
+    first, *others = body.input
+    if isinstance(first, bytes) and not others and (ready := caller.tenant.at_hand(first, body.page or 1)):
+        # A millisecond's work with nothing to wait for. In a thread, passing the GIL to and fro would double it.
+        return _embed(body, caller, *ready)
+    return await run_in_threadpool(lambda: _embed(body, caller, found := caller.tenant.material(), found.graph()))
+
+
+def _embed(body: EmbeddingsRequest, caller: Caller, material: Material, graph: ConceptGraph) -> Response:
+    model, limit = material.predictor.model, caller.tenant.settings.max_batch
     texts = {at: each for at, each in enumerate(body.input) if isinstance(each, str)}
     if body.model not in ("default", model.version):
         raise NotFoundError(f"there is no model {body.model[:100]!r}: ask for 'default'")
     if len(body.input) > limit or any(len(each) > MAX_CHARACTERS for each in texts.values()):
         raise TooLargeError(f"input may have {limit} entries, and a text {MAX_CHARACTERS:,} characters")
-    images = {at: _page(caller, e, f"input {at}", body.page) for at, e in enumerate(body.input) if at not in texts}
-    student = _student(body, caller, is_used=bool(images and graph.concepts))
+    images = {
+        at: chosen_page(caller, e, f"input {at}", body.page) for at, e in enumerate(body.input) if at not in texts
+    }
+    student = chosen_student(body, caller, is_used=bool(images and graph.concepts))
     personaliser = material.personaliser(graph) if student is not None else None
 
     def embed(document: Document, page: int) -> Floats:
@@ -116,107 +113,6 @@ def embeddings(body: EmbeddingsRequest, caller: Caller) -> Response:
         usage=Usage(prompt_tokens=tokens, total_tokens=tokens),
     )
     return Response(answer.model_dump_json(), media_type="application/json")  # Spares a second validation.
-
-
-class SearchRequest(ForStudent):
-    model_config = examples({"query": "a lever and its fulcrum", "top": 5})
-
-    query: Text | None = None
-    image: File | None = Field(None, description="Look for pages like this one, in place of a query.")
-    corpus: Id = Field("default", description="As named by `slatewise corpora add`.")
-    top: int = Field(10, ge=1, le=MAX_RESULTS)
-
-
-class Hits(BaseModel):
-    hits: list[Hit]
-    model_version: str
-    graph_version: int
-
-
-@routes.post("/search")
-def search(body: SearchRequest, caller: Caller) -> Hits:
-    """The pages of a corpus that are nearest to a text or an image."""
-    if bool(body.query) == bool(body.image):
-        raise InputError("give either a query or an image")
-    corpus = caller.tenant.corpus(body.corpus)
-    material, graph = corpus.material, corpus.material.graph()
-    student = _student(body, caller, is_used=bool(graph.concepts))
-    if student is not None:
-        graph = material.personaliser(graph).lens.graph
-    if body.image:
-        page = _page(caller, body.image, "image", body.page)
-        with about("image"):
-            material.features(*page)
-        hits = corpus.search_by_page(*page, body.top, student)
-    else:
-        hits = corpus.search_by_text(body.query or "", body.top, student)
-    return Hits(hits=hits, model_version=material.predictor.model.version, graph_version=graph.version)
-
-
-class RecommendationsRequest(Body):
-    model_config = examples({"student_id": "007"})
-
-    student_id: Id
-    top: int = Field(3, ge=1, le=20, description="How many concepts.")
-    corpus: Id | None = Field(None, description="One to take figures from, besides the items' own pictures.")
-
-
-class Suggested(BaseModel):
-    name: str = Field(description="An item's identifier, or a figure's path in its corpus.")
-    reason: str
-    question: str
-    page: int
-
-
-class Recommended(BaseModel):
-    concept_id: str
-    name: str
-    action: Literal["practise", "check", "start"]
-    reason: str
-    items: list[Suggested]
-    figures: list[Suggested]
-
-
-class Recommendations(BaseModel):
-    student_id: str
-    recommendations: list[Recommended]
-    model_version: str
-    learner_version: str
-    graph_version: int
-
-
-@routes.post("/recommendations")
-def recommendations(body: RecommendationsRequest, caller: Caller) -> Recommendations:
-    """What a student should work on next, with items and figures, and why."""
-    caller.require(body.student_id)
-    tenant = caller.tenant
-    corpus = tenant.corpus(body.corpus) if body.corpus else None
-    material: Material = corpus.material if corpus else tenant.material()
-    recommender = Recommender(tenant.store, tenant.learner, material, corpus)
-    (standing,) = next(recommender.standings([body.student_id], None, body.top))
-    return Recommendations(
-        student_id=body.student_id,
-        recommendations=[Recommended.model_validate(each, from_attributes=True) for each in standing.recommendations],
-        model_version=material.predictor.model.version,
-        learner_version=tenant.learner.tracer.version,
-        graph_version=recommender.graph.version,
-    )
-
-
-def _student(body: ForStudent, caller: Caller, is_used: bool) -> Student | None:
-    """One who is not used, for want of an image or a graph, is checked all the same."""
-    if body.student_id:
-        (caller.may_reach if is_used else caller.require)(body.student_id)
-    elif body.mastery and not is_used:
-        caller.tenant.material().personaliser().assessed(body.mastery)
-    return (body.student_id or body.mastery or None) if is_used else None
-
-
-def _page(caller: Caller, data: bytes, name: str, page: int | None) -> tuple[Document, int]:
-    document = caller.tenant.open(data, name)
-    if (page or 0) > document.pages or (page is None and document.pages > 1):
-        raise InputError(f"{name} has {document.pages:,} pages: choose one with `page`")
-    return document, page or 1
 
 
 def _side_by_side(tasks: list[partial[Floats]]) -> list[Floats]:

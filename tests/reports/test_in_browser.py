@@ -1,28 +1,10 @@
-import os
 
 import pytest
-from selenium import webdriver
 
 from slatewise.demo.district import write_district
 from slatewise.workflows.night import run_night
-from tests.support.servers import program
 
 pytestmark = pytest.mark.integration
-
-QUIET = (
-    "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
-)
-
-
-@pytest.fixture
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = program("chromium")
-    for switch in [*QUIET.split(), "host-resolver-rules=MAP * ~NOTFOUND", *["no-sandbox"] * (os.geteuid() == 0)]:
-        options.add_argument(f"--{switch}")
-    with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as browser:
-        browser.set_window_size(1200, 6000)
-        yield browser
 
 
 def test_from_the_district_to_the_answer_behind_a_figure(browser, settings, tmp_path):

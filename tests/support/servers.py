@@ -97,6 +97,19 @@ def seaweedfs():
             server.wait()
 
 
+def chromium():
+    """It can look up no host but loopback."""
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    options.binary_location = program("chromium")
+    quiet = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+    switches = [*quiet.split(), "disable-sync", "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    for switch in [*switches, "window-size=1200,6000", *["no-sandbox"] * (os.geteuid() == 0)]:
+        options.add_argument(f"--{switch}")
+    return webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver")))
+
+
 def on_loopback_only(*command):
     """The command, in a network namespace that has nothing but loopback."""
     as_root = [] if os.geteuid() == 0 else ["--map-root-user"]

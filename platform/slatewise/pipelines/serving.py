@@ -12,6 +12,13 @@ from slatewise.pipelines.cluster import cluster_address, ray_session
 from slatewise.records import SetupError
 
 APP, NAME = "serve_apps.app:build", "slatewise"
+# Read by Serve's processes as they start. infra/serve.yaml says where to set them on a cluster.
+VARIABLES = {
+    "RAY_SERVE_HTTP_PROXY_CALLBACK_IMPORT_PATH": "serve_apps.edge.middleware",
+    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",  # Nothing blocks a replica's event loop.
+    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+    "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
+}
 TOKEN_FILE = "metrics-token"
 
 
@@ -22,6 +29,7 @@ def serve_until_stopped(
     if not cluster_address(settings):
         for address in [(host, port), *([("127.0.0.1", metrics_port)] if metrics_port else [])]:
             _require_free(*address)
+    os.environ.update(VARIABLES | dict(os.environ))
     with ray_session(settings, metrics_port):
         from ray import serve
 

@@ -68,11 +68,15 @@ class Material:
         graph = graph or self.graph()
         if not graph.concepts:
             raise InputError("there is no concept graph yet: `slatewise graph import` adds one")
-        return self._personaliser.get((graph.version, len(graph.concepts)), lambda: self._new_personaliser(graph))
+        return self._personaliser.get(graph.version, lambda: self._new_personaliser(graph))
 
     @property
     def has_personalised(self) -> bool:
         return self._personaliser.held is not None
+
+    def can_personalise(self, graph: ConceptGraph) -> bool:
+        """At once, with nothing to build."""
+        return self._personaliser.current(graph.version) is not None
 
     def tags(self, document: Document, count: int) -> list[list[Tag]]:
         """For each page."""

@@ -25,6 +25,9 @@ class Renewed(Generic[T]):
     def held(self) -> T | None:
         return self._held[1] if self._held else None
 
+    def current(self, version: Hashable) -> T | None:
+        return held[1] if (held := self._held) and held[0] == version else None
+
     def get(self, version: Hashable, build: Callable[[], T]) -> T:
         if (held := self._held) and held[0] == version:
             return held[1]
