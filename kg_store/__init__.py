@@ -2,7 +2,7 @@
 
 from kg_store.database import StoreError
 from kg_store.graph import Concept, ConceptGraph, Edge, GraphError, Link, Relation
-from kg_store.rows import Evidence, MarkedAnswer, StoredItem, Student
+from kg_store.rows import Evidence, MarkedAnswer, SchoolClass, StoredItem, Student
 from kg_store.store import Store
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "Link",
     "MarkedAnswer",
     "Relation",
+    "SchoolClass",
     "Store",
     "StoreError",
     "StoredItem",

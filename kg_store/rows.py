@@ -10,9 +10,23 @@ MAX_ID_BYTES = 500
 
 @dataclass(frozen=True, slots=True)
 class Student:
+    """`number` is what the school calls them, where that is not their identifier: OneRoster's `identifier`."""
+
     student_id: str
     name: str = ""
     class_ids: tuple[str, ...] = ()
+    number: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class SchoolClass:
+    """`school_id` and `term_id` are OneRoster's sourcedIds, if the roster had them."""
+
+    class_id: str
+    title: str = ""
+    teacher_ids: tuple[str, ...] = ()
+    school_id: str = ""
+    term_id: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +84,13 @@ class MarkedAnswer:
     @property
     def key(self) -> tuple[str, str, str]:
         return self.student_id, self.item_id, self.attempt
+
+    @property
+    def time(self) -> datetime:
+        """Of one that has been stored."""
+        time = self.answered_at or self.first_seen_at
+        assert time
+        return time
 
 
 @dataclass(frozen=True, slots=True)

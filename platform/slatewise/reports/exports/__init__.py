@@ -1,0 +1,1 @@
+"""Marks and mastery in the formats that other systems take."""
