@@ -134,7 +134,7 @@ def bare_loop(images: list[str]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--infinity", help="the `infinity_emb` command, in an environment of its own")
+    parser.add_argument("--infinity", help="the `infinity_emb` command. It needs the model's spiece.model in the cache")
     parser.add_argument("--images", type=int, default=224)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, ExitStack() as servers:

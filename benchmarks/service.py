@@ -64,7 +64,8 @@ def running(command: list[str], ready: str, variables: Mapping[str, str], log: P
             time.sleep(0.5)
         yield Server(f"http://127.0.0.1:{port}", process)
     finally:
-        process.terminate()
+        with suppress(psutil.NoSuchProcess):
+            process.terminate()
         process.wait(120)
 
 

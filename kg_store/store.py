@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 from sqlalchemy import Connection, Row, Table, bindparam, func, select
 
 from kg_store import schema
+from kg_store.corrections import keep_teachers_work
 from kg_store.database import Database, sorted_chunks, upsert
 from kg_store.evidence import replace_evidence
 from kg_store.rows import Evidence, MarkedAnswer, StoredItem, Student
@@ -70,6 +71,13 @@ class Store:
                 connection.execute(_REVISIONS, {"tenant": self.tenant, "ids": e}) for e in sorted_chunks(student_ids)
             )
             return {row[0]: row[1] for rows in found for row in rows}
+
+    def spelt_alike(self, student_id: str) -> list[str]:
+        """The identifiers that differ from this one in letter case at most."""
+        column = schema.students.c.student_id
+        query = select(column).filter_by(tenant_id=self.tenant).where(func.lower(column) == func.lower(student_id))
+        with self.database.reading() as connection:
+            return list(connection.scalars(query))
 
     def class_members(self, class_id: str) -> list[str]:
         return sorted(row.student_id for row in self._rows(schema.enrolments, "class_id", [class_id]))
@@ -135,11 +143,12 @@ class Store:
             if answer.status == "ok" and not (answer.score is not None and 0 <= answer.score <= 1):
                 raise ValueError("an answer with status 'ok' needs a score from 0 to 1")
         now = datetime.combine((seen_at or datetime.now(UTC)).astimezone(UTC), time(), UTC)
-        rows = [{**self._row(answer), "first_seen_at": now} for answer in marked]
         student_ids = [answer.student_id for answer in marked]
         changing = [c.name for c in schema.answers.c if not c.primary_key and c.name != "first_seen_at"]
         with self.database.writing() as connection:
             self._lock_students(connection, student_ids)
+            marked = keep_teachers_work(connection, self.tenant, marked)
+            rows = [{**self._row(answer), "first_seen_at": now} for answer in marked]
             upsert(connection, schema.answers, rows, update=changing)
             replace_evidence(connection, self.tenant, marked, concepts_of)
 

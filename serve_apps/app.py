@@ -20,7 +20,7 @@ def build(args: dict[str, Any]) -> Any:
     gpus = GPU_SHARE if cluster_device(resources, settings) == "cuda" else 0
     most = settings.max_replicas or max(2, int(resources.get("GPU") or resources.get("CPU", 0) // MOST_THREADS))
 
-    def deployed(kind: Any, name: str, busy_at: int, holds: int, waiting: int, gpus: float = 0) -> Any:
+    def deployed(kind: Any, name: str, busy_at: float, holds: int, waiting: int, gpus: float = 0) -> Any:
         return serve.deployment(
             kind,
             name=name,
@@ -41,11 +41,11 @@ def build(args: dict[str, Any]) -> Any:
             logging_config={"enable_access_log": False},
         )
 
-    # The gateway's own queues fill first, except that of scans, which take seconds each.
+    # The gateway's own queues fill first.
     models = {
         "embedding": deployed(Embedding, "embedding", 12, 128 if gpus else 16, 1024, gpus).bind(settings),
         "feedback": deployed(Marking, "feedback", 12, 32, 1024, gpus).bind(settings, "open"),
         "diagnosis": deployed(Marking, "diagnosis", 12, 32, 1024, gpus).bind(settings, "picture"),
-        "reader": deployed(Reader, "reader", 4, 2, 32).bind(settings),
+        "reader": deployed(Reader, "reader", 4, 2, 1024).bind(settings),
     }
-    return deployed(serve.ingress()(Gateway), "gateway", settings.max_queue, 1024, 1024).bind(settings, models)
+    return deployed(serve.ingress()(Gateway), "gateway", settings.max_queue / 2, 1024, 1024).bind(settings, models)

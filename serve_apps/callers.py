@@ -11,6 +11,7 @@ from serve_apps.admission import admitted
 from serve_apps.errors import ApiError, Error
 from serve_apps.metrics import GatewayMetrics
 from serve_apps.tenants import Tenant
+from slatewise.records import NotFoundError
 from slatewise.workflows.mastery import no_student, require_students
 
 ERRORS: dict[int | str, dict[str, Any]] = {
@@ -34,6 +35,15 @@ class _Caller:
     key: Key
     tenant: Tenant
     metrics: GatewayMetrics
+
+    def writes_to(self, written: str) -> str:
+        """The student's identifier as a roster spells it."""
+        student_id = self.tenant.answering.student_id(written)
+        try:
+            self.may_reach(student_id)
+        except NotFoundError:
+            raise no_student(written) from None
+        return student_id
 
     def may_reach(self, student_id: str) -> None:
         """To a teacher, a student in another class is the same as one who does not exist."""

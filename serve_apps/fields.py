@@ -7,11 +7,15 @@ import re
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic_core import PydanticKnownError
 
+from kg_store.rows import MAX_ID_BYTES
 from slatewise.intake.answers import MAX_CHARACTERS
 from slatewise.intake.cells import identifier
 from slatewise.intake.grids import cell_text
+
+MOST_IN_LIST, MOST_CONCEPTS = 2048, 100_000
 
 _DATA_URI = re.compile(r"data:[\w.+/-]*(;[\w.+=-]+)*;base64,", re.IGNORECASE)
 _URL = re.compile(r"\s*(https?|ftp|file|s3)://\S+\s*|data:(image|application)/.*", re.IGNORECASE | re.DOTALL)
@@ -45,16 +49,25 @@ def _recent(time: datetime) -> datetime:
     return time
 
 
+def _at_most(limit: int, given: Any) -> Any:
+    """Before any entry is looked at, which happens on the event loop."""
+    if isinstance(given, list | dict) and len(given) > limit:
+        raise PydanticKnownError("too_long", {"field_type": "It", "max_length": limit, "actual_length": len(given)})
+    return given
+
+
 def _object(given: Any) -> Any:
     """A form's field holds JSON as text."""
     try:
-        return json.loads(given) if isinstance(given, str) else given
+        return _at_most(MOST_CONCEPTS, json.loads(given) if isinstance(given, str) else given)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
 
 
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS), AfterValidator(cell_text)]
-Id = Annotated[str, Field(min_length=1), AfterValidator(lambda text: identifier(cell_text(text), "it"))]
+Id = Annotated[
+    str, Field(min_length=1, max_length=MAX_ID_BYTES), AfterValidator(lambda text: identifier(cell_text(text), "it"))
+]
 Time = Annotated[datetime, AfterValidator(_recent)]
 Share = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 Chances = Annotated[dict[str, Share], BeforeValidator(_object)]
@@ -63,13 +76,15 @@ File = Annotated[
     BeforeValidator(_file),
     WithJsonSchema({"type": "string", "description": "An image or a PDF: a base64 data URI, or a form's file."}),
 ]
-OneOrMore = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+OneOrMore = BeforeValidator(lambda given: _at_most(MOST_IN_LIST, given if isinstance(given, list) else [given]))
 
 
 class Body(BaseModel):
     """A field that is not known is refused, since a misspelt one would change the result without a word."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    _few_fields = model_validator(mode="before")(lambda given: _at_most(MOST_IN_LIST, given))
 
 
 def examples(*bodies: dict[str, Any]) -> ConfigDict:

@@ -2,8 +2,9 @@
 
 import asyncio
 import contextvars
+import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -21,6 +22,7 @@ from slatewise.workflows.assess import MODELS, Marked, Work
 TRIES = 3
 TEXTS_PER_CALL = 8  # So that a long list holds up nobody else for long.
 READY_FOR_SECONDS = 10
+MOST_PAGES_WAITING = 32
 
 
 class Models:
@@ -29,15 +31,15 @@ class Models:
     def __init__(self, handles: Mapping[str, Any], settings: Settings) -> None:
         self._handles, self._seconds, self._loop = handles, settings.request_seconds, asyncio.get_running_loop()
         self._check: asyncio.Task[dict[str, bool]] | None = None
-        self._checked_at = 0.0
+        self._checked_at, self._pages_waiting, self._loop_thread = 0.0, 0, threading.current_thread()
 
     def call(self, model: str, method: str, *arguments: Any) -> Any:
-        return asyncio.run_coroutine_threadsafe(self._call(model, method, *arguments), self._loop).result()
+        return self._wait(self._call(model, method, *arguments))
 
     def mark(self, settings: Settings, work: Work) -> Marked:
         item, answer = work
         if answer.scan and not answer.reading:
-            if isinstance(reading := self.call("reader", "read", work), Rejection):
+            if isinstance(reading := self._wait(self._read(work, answer.scan.pages)), Rejection):
                 raise InputError(reading.reason)
             answer = replace(answer, reading=reading)
         return item, answer, self.call(MODELS[item.kind], "mark", settings, (item, answer))
@@ -48,6 +50,20 @@ class Models:
             # In no request's context, or Serve would cancel it with that request.
             self._check = self._loop.create_task(self._run_models(), context=contextvars.Context())
         return await asyncio.shield(self._check)
+
+    def _wait(self, call: Coroutine[Any, Any, Any]) -> Any:
+        assert threading.current_thread() is not self._loop_thread, "the event loop would wait for itself"
+        return asyncio.run_coroutine_threadsafe(call, self._loop).result()
+
+    async def _read(self, work: Work, pages: int) -> Any:
+        """A page takes seconds, so one that could not be read by the deadline is refused now."""
+        if self._pages_waiting + pages > MOST_PAGES_WAITING:
+            raise overloaded()
+        self._pages_waiting += pages
+        try:
+            return await self._call("reader", "read", work)
+        finally:
+            self._pages_waiting -= pages
 
     async def _run_models(self) -> dict[str, bool]:
         found = await asyncio.gather(*(self._call(each, "ready") for each in self._handles), return_exceptions=True)

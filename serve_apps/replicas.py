@@ -32,6 +32,7 @@ from slatewise.workflows.renewal import Renewed
 MOST_THREADS = 4
 TENANTS_HELD = 32
 PROMOTION_LAG = 1.0  # Seconds, before a promotion is noticed.
+PATIENCE = 1.0  # Seconds that a request waits for a new bundle, graph or corpus, before the old one answers it.
 
 Call = tuple[Callable[[Sequence[Any]], Sequence[Any]], Any]  # A function of a batch, and one input for it.
 
@@ -126,7 +127,7 @@ class Marking(_Replica):
         super().__init__(settings, MODELS[kind])
         self._kind = kind
         self._in_use = ttl_cache(TENANTS_HELD, PROMOTION_LAG)(Markers)
-        self._held = cached(LRUCache(TENANTS_HELD), lock=threading.Lock())(lambda _: Renewed[Assess](patience=0))
+        self._held = cached(LRUCache(TENANTS_HELD), lock=threading.Lock())(lambda _: Renewed[Assess](PATIENCE))
         self._assess(settings)
 
     async def mark(self, settings: Settings, work: Work) -> Any:

@@ -12,7 +12,7 @@ from cachetools.func import ttl_cache
 from kg_store import ConceptGraph, Store
 from kg_store.database import Database
 from serve_apps.models import Models, RemoteTowers
-from serve_apps.replicas import PROMOTION_LAG
+from serve_apps.replicas import PATIENCE, PROMOTION_LAG
 from slatewise.config import Settings
 from slatewise.intake.pages import Decoder
 from slatewise.models.embedding.predictor import EmbeddingModel, EmbeddingPredictor
@@ -25,8 +25,6 @@ from slatewise.workflows.corpus import Corpus, model_of
 from slatewise.workflows.mastery import Learner
 from slatewise.workflows.material import KNOWN_UPLOADS, Material
 from slatewise.workflows.renewal import Renewed
-
-PATIENCE = 1.0  # Seconds that a request waits for a new bundle, graph or corpus, before the old one answers it.
 
 
 class Tenant:

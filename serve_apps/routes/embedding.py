@@ -32,7 +32,7 @@ def _input(given: Any) -> str | bytes:
     found = text_or_file(given)
     if not isinstance(found, str | bytes):
         raise ValueError("an input is a text or an image, and not a list of tokens")
-    if not (found := cell_text(found) if isinstance(found, str) else found):
+    if not (found := cell_text(found[: 2 * MAX_CHARACTERS]) if isinstance(found, str) else found):
         raise ValueError("an input is empty")
     return found
 

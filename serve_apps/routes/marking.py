@@ -12,12 +12,14 @@ from serve_apps.errors import ApiError
 from serve_apps.fields import Body, File, Id, OneOrMore, Share, Text, Time, examples
 from serve_apps.tenants import about
 from slatewise.intake.answers import new_answer
+from slatewise.intake.concepts import named_in
 from slatewise.intake.images import View
-from slatewise.intake.items import MAX_CONCEPTS, MAX_POINTS, MAX_REFERENCES
+from slatewise.intake.items import MAX_CONCEPTS, MAX_POINTS, MAX_REFERENCES, written_item
 from slatewise.records import Answer, Finding, InputError, Item, Kind, Status, Verdict
 from slatewise.reports.highlights import Piece, issues_of, pieces_of
 from slatewise.workflows.assess import MODELS
 from slatewise.workflows.evidence import record_score
+from slatewise.workflows.graph import place_items
 
 feedback_routes, diagnosis_routes = router("feedback", "Marking"), router("diagnosis", "Marking")
 evidence_routes = router("store", "Marking")
@@ -112,40 +114,41 @@ class EvidenceRequest(Attempt):
     student_id: Id
     item_id: Id
     score: Share
-    concepts: Concepts = Field([], description="Identifiers. By default, the item's.")
+    concepts: Concepts = Field([], description="For this answer alone. By default, those of the item or the attempt.")
 
 
 @evidence_routes.post("/evidence")
 def evidence(body: EvidenceRequest, caller: Caller, idempotency_key: IdempotencyKey = None) -> Mark:
     """Record a score that a person gave. For an attempt that a model has marked, it takes that mark's place."""
-    caller.may_reach(body.student_id)
+    student_id = caller.writes_to(body.student_id)
     if body.concepts:
         caller.must_be("app", "admin", to="name an item's concepts")
     if not (attempt := body.attempt or idempotency_key) and not body.answered_at:
         raise InputError("give attempt, answered_at or an Idempotency-Key header, to tell a retake from a retry")
     store = caller.tenant.store
-    answer = new_answer(body.student_id, body.item_id, attempt, body.answered_at, score=body.score)
+    answer = new_answer(student_id, body.item_id, attempt, body.answered_at, score=body.score)
     if (before := _retried(body, idempotency_key, answer, caller)) and before.score != body.score:
         raise _reused()
-    record_score(store, answer, list(dict.fromkeys(body.concepts)))
+    named = tuple(named_in(";".join(body.concepts)))
+    placed = place_items(store, {answer.item_id: Item("", "", (), concepts=named)}).items if named else {}
+    record_score(store, answer, placed[answer.item_id].concepts if placed else ())
     return Mark.of(store.answers_by_key([answer.key])[answer.key], graph_version=store.graph.newest())
 
 
 def _mark(body: AnswerRequest, caller: Caller, idempotency_key: str | None, kind: Kind) -> Mark:
     if not body.model_fields_set & {"answer", "image"}:
         raise InputError("give answer, image or both. A blank answer is an empty text")
-    if body.student_id:
-        caller.may_reach(body.student_id)
+    student_id = body.student_id and caller.writes_to(body.student_id)
     tenant, attempt = caller.tenant, body.attempt or idempotency_key
     scan = tenant.open(body.image, "image") if body.image else None
     item = _item(body, caller, kind)
-    answer = new_answer(body.student_id or "-", item.item_id, attempt, body.answered_at, body.answer, scan)
+    answer = new_answer(student_id or "-", item.item_id, attempt, body.answered_at, body.answer, scan)
     before = _retried(body, idempotency_key, answer, caller) if body.student_id else None
     if before and (before.typed, before.scan_sha256) != (answer.typed, scan and scan.sha256):
         raise _reused()
     stored = (tenant.answering.submit if body.student_id else tenant.answering.try_out)(item, answer)
     caller.metrics.marks.inc(tags={"model": MODELS[item.kind], "status": stored.status})
-    return Mark.of(stored, student_id=body.student_id)
+    return Mark.of(stored, student_id=student_id)
 
 
 def _item(body: AnswerRequest, caller: Caller, kind: Kind) -> Item:
@@ -159,16 +162,16 @@ def _item(body: AnswerRequest, caller: Caller, kind: Kind) -> Item:
         return item
     if body.student_id:
         caller.must_be("app", "admin", to="store an item, which every class shares")
+    if not body.question:
+        raise InputError("give the whole item, with its question, or else its item_id alone")
     if kind == "picture" and not body.picture:
         raise InputError("give the question's picture")
     picture = tenant.open(body.picture, "picture") if body.picture else None
     if picture:
         with about("picture"):
             tenant.decoder.page(picture, 1, View(64))
-    references = tuple(dict.fromkeys(body.reference_answer)) or ((" ".join(body.rubric),) if body.rubric else ())
-    item = Item("", body.question or "", references, tuple(body.rubric), tuple(body.concepts), kind, picture)
-    if not (body.item_id or item.question):
-        raise InputError("give a question or an item_id")
+    rubric, concepts = "\n".join(body.rubric), ";".join(body.concepts)
+    item = written_item("", body.question, body.reference_answer, rubric, concepts, kind, picture)
     return tenant.answering.new_item(replace(item, item_id=body.item_id or item.task), bool(body.student_id))
 
 

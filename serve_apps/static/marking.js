@@ -24,7 +24,7 @@ async function load(itemId = "") {
 async function showItem(regions) {
   const item = chosenItem();
   byId("new-item").hidden = Boolean(item);
-  picture = item?.has_picture && (await call(`items/picture?${new URLSearchParams({ item_id: item.item_id })}`));
+  picture = item?.has_picture && (await call(`items/picture?${new URLSearchParams({ item_id: item.item_id })}`).catch(() => null));
   const shown = item ? [element("h3", "", item.question), picture && framed(picture, "The question's picture", regions)] : [];
   byId("shown").replaceChildren(...shown.filter(Boolean));
 }

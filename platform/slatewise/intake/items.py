@@ -74,16 +74,30 @@ def check_item(item: Item) -> None:
 
 
 def _item(item_id: str, row: Row, pictures: Mapping[str, Document | InputError]) -> Item:
-    rubric = tuple(_BULLET.sub("", line.strip()) for line in row["rubric"].splitlines() if line.strip())
-    references = tuple(dict.fromkeys(row[column] for column in _REFERENCES if row[column]))
+    references, picture = [row[column] for column in _REFERENCES], attached(row["image"], pictures)
+    return written_item(item_id, row["question"], references, row["rubric"], row["concepts"], _kind(row), picture)
+
+
+def written_item(
+    item_id: str,
+    question: str,
+    answers: Sequence[str],
+    points: str,
+    concepts: str,
+    kind: Kind,
+    picture: Document | None,
+) -> Item:
+    """From texts as people write them: a rubric's `points` a line each, and `concepts` separated by `;`."""
+    rubric = tuple(_BULLET.sub("", line.strip()) for line in points.splitlines() if line.strip())
+    references = tuple(dict.fromkeys(filter(None, answers)))
     item = Item(
         item_id,
-        row["question"],
+        question,
         references or ((" ".join(rubric),) if rubric else ()),
         rubric,
-        tuple(dict.fromkeys(identifier(name, "a concept") for name in named_in(row["concepts"]))),
-        _kind(row),
-        attached(row["image"], pictures),
+        tuple(dict.fromkeys(identifier(name, "a concept") for name in named_in(concepts))),
+        kind,
+        picture,
     )
     check_item(item)
     return item

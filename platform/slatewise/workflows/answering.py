@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from kg_store import MarkedAnswer, Store
+from kg_store import MarkedAnswer, Store, StoredItem
 from slatewise.config import Settings
+from slatewise.intake.cells import Spellings
 from slatewise.intake.items import check_item
+from slatewise.intake.lexicon import with_lexicon
 from slatewise.records import Answer, Item, NotFoundError, Term
+from slatewise.storage import files
 from slatewise.storage.pictures import keep_picture, kept_picture
 from slatewise.workflows import evidence
 from slatewise.workflows.assess import Marked, Work
@@ -26,6 +29,9 @@ class Answering:
         stored = self._store.newest_item(item_id)
         if not (stored and stored.reference_answers):
             raise NotFoundError(f"there is no item {item_id[:100]!r}: send its question and reference_answer")
+        picture = kept_picture(stored.picture_sha256, self._settings) if stored.picture_sha256 else None
+        if picture and not files.list_files(picture.uri):
+            raise NotFoundError(f"the picture of item {item_id[:100]!r} is not kept: send the whole item")
         graph = self._store.graph.around(stored.concept_ids)
         stands_for_itself = stored.concept_ids == [item_id] and item_id not in graph.concepts
         concepts = () if stands_for_itself else sorted({graph.renamed.get(e, e) for e in stored.concept_ids})
@@ -36,16 +42,27 @@ class Answering:
             tuple(stored.rubric),
             tuple(concepts),
             "picture" if stored.kind == "picture" else "open",
-            kept_picture(stored.picture_sha256, self._settings) if stored.picture_sha256 else None,
-            tuple(Term(term, tuple(variants), plain) for term, variants, plain in stored.terms),
+            picture,
+            _terms(stored),
             tuple(map(graph.name_of, concepts)),
         )
 
     def new_item(self, item: Item, to_store: bool) -> Item:
-        """Only one that is to be stored may add concepts to the graph."""
+        """It gets the lexicon's terms that a night gave it. One that is not to be stored leaves nothing behind."""
         check_item(item)
-        item = replace(item, picture=item.picture and keep_picture(item.picture, self._settings))
-        return place_items(self._store, {item.item_id: item}).items[item.item_id] if to_store else item
+        if before := self._store.newest_item(item.item_id):
+            item = with_lexicon({"": item}, _terms(before))[""]
+        if to_store:
+            item = replace(item, picture=item.picture and keep_picture(item.picture, self._settings))
+            item = place_items(self._store, {item.item_id: item}).items[item.item_id]
+            evidence.record_items(self._store, [item])
+        return item
+
+    def student_id(self, written: str) -> str:
+        """As a roster spells it."""
+        if self._store.revisions([written]):
+            return written
+        return Spellings(self._store.spelt_alike(written)).find(written) or written
 
     def try_out(self, item: Item, answer: Answer) -> MarkedAnswer:
         """The mark, for nobody and not stored."""
@@ -55,6 +72,10 @@ class Answering:
         """When this returns, the mark and its evidence are stored. The same attempt again gets the same mark."""
         if work := evidence.unmarked(self._store, {item.item_id: item}, [answer]):
             marked = self._mark(with_backgrounds(work, self._store, self._learner)[0])
-            evidence.record_items(self._store, [item])
+            evidence.record_items(self._store, [item], as_newest=False)  # Its concepts may have been renamed.
             evidence.record_marks(self._store, [marked], self._store.graph.newest())
         return self._store.answers_by_key([answer.key])[answer.key]
+
+
+def _terms(stored: StoredItem) -> tuple[Term, ...]:
+    return tuple(Term(term, tuple(variants), plain) for term, variants, plain in stored.terms)

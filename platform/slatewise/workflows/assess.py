@@ -113,13 +113,13 @@ class Assess:
     def __call__(self, batch: Sequence[Work | Rejection]) -> list[Marked | Rejection]:
         """In the order given. A rejection passes through."""
         work = [each for each in batch if not isinstance(each, Rejection)]
-        responses = {answer: response for item, answer in work if (response := _legible(item, answer))}
-        judgements: dict[Answer, Judgement] = {}
+        responses = {each: response for each in work if (response := _legible(*each))}
+        judgements: dict[Work, Judgement] = {}
         for kind in {each.item.kind for each in responses.values()}:
-            some = {answer: each for answer, each in responses.items() if each.item.kind == kind}
+            some = {key: each for key, each in responses.items() if each.item.kind == kind}
             found = map(self._look, some.values(), self._predictor(kind).predict(list(some.values())))
             judgements.update(zip(some, found, strict=True))
-        return [each if isinstance(each, Rejection) else self._mark(*each, judgements.get(each[1])) for each in batch]
+        return [each if isinstance(each, Rejection) else self._mark(*each, judgements.get(each)) for each in batch]
 
     def _mark(self, item: Item, answer: Answer, judgement: Judgement | None) -> Marked:
         assessment = _by_model(item, answer, judgement)

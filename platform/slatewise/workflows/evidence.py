@@ -6,7 +6,7 @@ from datetime import datetime
 
 from kg_store import MarkedAnswer, Store, StoredItem
 from slatewise.intake.ocr import reader_version
-from slatewise.records import Answer, Box, Document, Item, Placed, Reading, fingerprint
+from slatewise.records import Answer, Box, Document, Item, Placed, Reading, fingerprint, verdict_of
 from slatewise.workflows.assess import Marked, Markers, Work, by_teacher
 
 Key = tuple[str, str, str]
@@ -14,8 +14,8 @@ Key = tuple[str, str, str]
 RECORDED = "recorded-"  # Starts the version of an item that came with a score. A night never marks those again.
 
 
-def record_items(store: Store, items: Iterable[Item]) -> None:
-    store.save_items(
+def record_items(store: Store, items: Iterable[Item], as_newest: bool = True) -> None:
+    stored = (
         StoredItem(
             item.item_id,
             item.version,
@@ -30,6 +30,7 @@ def record_items(store: Store, items: Iterable[Item]) -> None:
         )
         for item in items
     )
+    store.save_items(stored, as_newest)
 
 
 def record_marks(store: Store, marks: Iterable[Marked], graph_version: int, seen_at: datetime | None = None) -> None:
@@ -57,12 +58,12 @@ def as_stored(marked: Marked, graph_version: int) -> MarkedAnswer:
 def record_score(store: Store, answer: Answer, concepts: Sequence[str]) -> None:
     """An answer that is already marked. `concepts` are its own: by default, those that a night gave its item.
 
-    If the attempt is there already, what the student wrote is kept.
+    If the attempt is there already, what the student wrote is kept, and so are its concepts.
     """
     before = store.answers_by_key([answer.key]).get(answer.key)
     seen = store.newest_item(answer.item_id)
     item = seen = seen if seen and not seen.version.startswith(RECORDED) else None
-    if before and (before.typed or before.scan_sha256):
+    if before:
         item = store.items([answer.item_id])[answer.item_id, before.item_version]
     if item is None or concepts:
         item = item or StoredItem(answer.item_id, "", "", "", [], [], [answer.item_id], "open")
@@ -71,9 +72,15 @@ def record_score(store: Store, answer: Answer, concepts: Sequence[str]) -> None:
         store.save_items([item], as_newest=bool(concepts) and not seen)
     assert answer.teacher_score is not None
     kept = before or MarkedAnswer(*answer.key, "", "ok", None)
-    mark = asdict(by_teacher(answer.teacher_score))
     when = answer.answered_at or kept.answered_at
-    store.save_answers([replace(kept, item_version=item.version, answered_at=when, **mark)])
+    store.save_answers([with_score(replace(kept, item_version=item.version, answered_at=when), answer.teacher_score)])
+
+
+def with_score(stored: MarkedAnswer, score: float) -> MarkedAnswer:
+    """As `by_teacher`, for a mark that is stored."""
+    if (stored.status, stored.verdict) == ("ok", verdict_of(score)):
+        return replace(stored, score=score, marked_by="teacher")
+    return replace(stored, **asdict(by_teacher(score)) | {"model_version": stored.model_version})
 
 
 def unmarked(

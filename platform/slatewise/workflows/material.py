@@ -56,7 +56,8 @@ class Material:
         self._store, self._learner, self._progress = store, learner, progress
         self._personaliser = Renewed[Personaliser](patience)
         self._uploads = LRUCache[tuple[str, int], PageFeatures](KNOWN_UPLOADS)
-        self._read_upload = cached(self._uploads, content_of, condition=threading.Condition())(self._read)
+        self._uploads_lock = threading.Condition()
+        self._read_upload = cached(self._uploads, content_of, condition=self._uploads_lock)(self._read)
         self._text_vectors: dict[str, Floats] = {}
 
     def graph(self) -> ConceptGraph:
@@ -106,7 +107,8 @@ class Material:
     def has_read(self, document: Document, page: int = 1) -> bool:
         """Whether the page's features are at hand, so that the file itself is not needed."""
         if document.data:
-            return content_of(document, page) in self._uploads
+            with self._uploads_lock:  # Looking makes it the last to be dropped.
+                return self._uploads.get(content_of(document, page)) is not None
         cache = FeatureCache.of(self._settings, self.predictor.model.towers.page_version)
         return cache.has(page_key(document.sha256, page))
 

@@ -86,7 +86,7 @@ def run_night(
         progress("Writing the report", 0, None)
         with summary.timing("report"):
             for picture in filter(None, (item.picture for item in drop.items.values())):
-                material.features(keep_picture(picture, settings), 1)  # So that it can be recommended.
+                material.features(picture, 1)  # So that it can be recommended.
             standings = partial(Recommender(store, learner, material, corpus).standings, as_of=as_of)
             _write_output(drop, unreadable, standings, store, publication, settings, summary)
         summary.publish(publication, [*drop.rejected, *unreadable], owned=pages.OWNED, tenant=settings.tenant)
@@ -98,6 +98,8 @@ def _plan(drop: Drop, store: Store, markers: Markers, summary: NightSummary) -> 
     items, summary.concepts_added, summary.graph_version = placed.items, placed.added, placed.graph.version
     summary.warnings += placed.warnings
     store.save_students(drop.students or [])
+    for picture in filter(None, (item.picture for item in items.values())):
+        keep_picture(picture, markers.settings)
     evidence.record_items(store, items.values())
     tonight = evidence.unmarked(store, items, drop.answers, markers)
     summary.skipped = len(drop.answers) - len(tonight)

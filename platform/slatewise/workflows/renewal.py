@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 RETRY_SECONDS = 30
+IDLE_SECONDS = 15  # After so long a quiet, no queue is at stake, and a caller waits as long for what is current.
 
 
 class Renewed(Generic[T]):
@@ -19,6 +20,7 @@ class Renewed(Generic[T]):
     def __init__(self, patience: float | None = None) -> None:
         self._patience, self._lock, self._builder = patience, threading.Lock(), ThreadPoolExecutor(1)
         self._held: tuple[Hashable, T] | None = None
+        self._asked_at = time.monotonic()
         self._next: tuple[Hashable, Future[T], float] | None = None
 
     @property
@@ -29,23 +31,25 @@ class Renewed(Generic[T]):
         return held[1] if (held := self._held) and held[0] == version else None
 
     def get(self, version: Hashable, build: Callable[[], T]) -> T:
+        quiet, self._asked_at = (now := time.monotonic()) - self._asked_at, now
         if (held := self._held) and held[0] == version:
             return held[1]
         if self._patience is None:
             self._held = version, build()
             return self._held[1]
-        future, started = self._building(version, build)
-        wait([future], max(0, started + self._patience - time.monotonic()) if held else None)
+        future, until = self._building(version, build, now + (IDLE_SECONDS if quiet > IDLE_SECONDS else self._patience))
+        wait([future], max(0, until - now) if held else None)
         return held[1] if held and (not future.done() or future.exception()) else future.result()
 
-    def _building(self, version: Hashable, build: Callable[[], T]) -> tuple[Future[T], float]:
+    def _building(self, version: Hashable, build: Callable[[], T], until: float) -> tuple[Future[T], float]:
+        """The build that is under way, or else a new one, and when waiting for it ends."""
         with self._lock:
             if self._next and self._next[0] == version:
-                _, future, started = self._next
+                _, future, waited_until = self._next
                 has_failed = future.done() and future.exception()
-                if not has_failed or (self._held and time.monotonic() - started < RETRY_SECONDS):
-                    return future, started
-            self._next = version, self._builder.submit(self._build, version, build), time.monotonic()
+                if not has_failed or (self._held and time.monotonic() - waited_until < RETRY_SECONDS):
+                    return future, waited_until
+            self._next = version, self._builder.submit(self._build, version, build), until
             return self._next[1:]
 
     def _build(self, version: Hashable, build: Callable[[], T]) -> T:
