@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
 
-from kg_store import Student
-from slatewise.intake.cells import DateOrder, Spellings, has_value, identifier, moment, share_of_marks
+from slatewise.intake.cells import DateOrder, Spellings, cited, has_value, identifier, moment, share_of_marks
 from slatewise.intake.items import attached
+from slatewise.intake.roster import STUDENT_ID_HEADERS, Roster
 from slatewise.intake.tables import Columns, Row
 from slatewise.records import Answer, Document, InputError, Item, Rejection, TooLargeError, fingerprint
 
@@ -16,7 +16,7 @@ MAX_SCAN_PAGES = 20
 
 COLUMNS = Columns(
     known={
-        "student_id": ("pupil_id",),
+        "student_id": STUDENT_ID_HEADERS,
         "item_id": ("question_id",),
         "answer": ("response", "student_answer"),
         "image": ("scan",),
@@ -68,13 +68,13 @@ class AnswerParser:
         self,
         items: Mapping[str, Item],
         unusable_items: Mapping[str, str],
-        roster: Sequence[Student] | None,
+        roster: Roster | None,
         scans: Mapping[str, Document | InputError],
         date_order: DateOrder,
     ) -> None:
         self._item_ids = Spellings([*items, *unusable_items])
         self._unusable_items = unusable_items
-        self._student_ids = None if roster is None else Spellings(student.student_id for student in roster)
+        self._roster = roster
         self._scans = scans
         self._date_order = date_order
 
@@ -104,16 +104,18 @@ class AnswerParser:
 
     def _student_id(self, row: Row) -> str:
         written = identifier(row["student_id"], "student_id")
-        student_id = self._student_ids.find(written) if self._student_ids else written
+        student_id = self._roster.find(written) if self._roster else written
         if student_id is None:
-            raise InputError(f"student {written!r} is not on the roster")
+            shared = self._roster and self._roster.is_shared(written)
+            cause = "could be any of several on the roster" if shared else "is not on the roster"
+            raise InputError(f"{cited('student', written)} {cause}")
         return student_id
 
     def _item_id(self, row: Row) -> str:
         written = identifier(row["item_id"], "item_id")
         item_id = self._item_ids.find(written)
         if item_id is None:
-            raise InputError(f"unknown item {written!r}: the items table has no such item_id")
+            raise InputError(f"{cited('unknown item', written)}: the items table has no such item_id")
         if item_id in self._unusable_items:
             raise InputError(f"item {item_id!r} cannot be used ({self._unusable_items[item_id]})")
         return item_id

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from typing import Literal
 
 from dateutil import parser
@@ -21,6 +22,7 @@ _NO_VALUE = {"", "-", "--", "n/a", "na", "#n/a", "nan", "nat", "null", "none"}
 _NUMBER = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d{1,2})([/.-])(\d{1,2})\2\d{2,4}\b")
+_CODE = re.compile(r"(?=.*\d)(?!.*[^\W\d_]{3})[^@]{1,40}")
 _EXCEL_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 
 
@@ -34,6 +36,11 @@ def identifier(text: str, column: str) -> str:
 
 def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
+
+
+def cited(label: str, text: str) -> str:
+    """For a message. Only a number or a code is quoted: words in the wrong cell may be a name or an answer."""
+    return f"{label} {text!r}" if _CODE.fullmatch(text) else label
 
 
 class Spellings:
@@ -61,7 +68,7 @@ def number(text: str, column: str) -> float:
     if _THOUSANDS_OR_DECIMALS.fullmatch(plain):
         raise InputError(f"{column} {text!r} could be thousands or decimals: write it without the comma")
     if not _NUMBER.fullmatch(plain) or len(plain) > 40:
-        raise InputError(f"{column} {text[:40]!r} is not a number of 0 or more")
+        raise InputError(f"{cited(column, text)} is not a number of 0 or more")
     return float(plain.replace(",", "."))
 
 
@@ -80,18 +87,19 @@ def share_of_marks(score: str, max_score: str) -> float:
     return given / possible
 
 
-def date_order(rows: Iterable[Row], column: str) -> DateOrder:
-    """Which of day and month comes first in this column. Raises InputError if that matters and is not clear."""
-    seen: dict[str, Row] = {}
-    for row in rows:
+def date_order(rows: Iterable[Row], *columns: str) -> DateOrder:
+    """Which of day and month comes first in these columns. Raises InputError if that matters and is not clear."""
+    seen: dict[str, tuple[Row, str]] = {}
+    for row, column in product(rows, columns):
         if match := _DAY_AND_MONTH.search(row[column]):
             first, second = int(match[1]), int(match[3])
             if first != second and min(first, second) <= 12 and max(first, second) <= 31:
-                seen.setdefault("mdy" if second > 12 else "dmy" if first > 12 or match[2] == "." else "either", row)
+                order = "mdy" if second > 12 else "dmy" if first > 12 or match[2] == "." else "either"
+                seen.setdefault(order, (row, column))
     if "either" in seen and ("dmy" in seen) == ("mdy" in seen):
-        row = seen["either"]
+        row, column = seen["either"]
         raise InputError(
-            f"{row.source}: {column} {row[column]!r} could be day first or month first. "
+            f"{row.source}: {cited(column, row[column])} could be day first or month first. "
             "Write dates as 2027-01-31, or set SLATEWISE_DATE_ORDER to dmy or mdy"
         )
     return "dmy" if "dmy" in seen else "mdy"
@@ -106,7 +114,7 @@ def moment(text: str, order: DateOrder, column: str) -> datetime:
             return parsed
     except (ValueError, OverflowError, parser.UnknownTimezoneWarning):
         pass
-    raise InputError(f"{column} {text[:60]!r} is not a date: write it as 2027-01-31 or 2027-01-31T14:30-05:00")
+    raise InputError(f"{cited(column, text)} is not a date: write it as 2027-01-31 or 2027-01-31T14:30-05:00")
 
 
 def _parse_time(text: str, order: DateOrder) -> datetime:

@@ -35,7 +35,8 @@ def read_drop(uri: str, settings: Settings) -> Drop:
 
     students, bad_students = roster.parse_roster(roster_rows) if roster_rows is not None else (None, [])
     usable, unusable, bad_items = items.parse_items(item_rows, folder.open_images(item_rows, decode=True))
-    parser = answers.AnswerParser(usable, unusable, students, folder.open_images(answer_rows), order)
+    known = None if students is None else roster.Roster(students)
+    parser = answers.AnswerParser(usable, unusable, known, folder.open_images(answer_rows), order)
     parsed, bad_answers = parser.parse(answer_rows)
     rejected = [*bad_items, *bad_terms, *bad_students, *bad_answers, *_stray_scans(folder, [*item_rows, *answer_rows])]
     unread = [name for name in folder.files if name.lower().endswith(".zip") and "/" not in name]

@@ -25,8 +25,10 @@ class Folder:
         file = self.table_file(stem)
         return read_table(file, columns, self._settings) if file else None
 
-    def table_file(self, stem: str) -> files.File | None:
-        named = [name for name in self.files if "/" not in name and PurePosixPath(name).stem.lower() == stem]
+    def table_file(self, stem: str, besides: tuple[str, ...] = ()) -> files.File | None:
+        """`besides` are the suffixes of files with this stem that something else reads."""
+        top = [name for name in self.files if "/" not in name and not name.lower().endswith(besides)]
+        named = [name for name in top if PurePosixPath(name).stem.lower() == stem]
         tables = [name for name in named if name.lower().endswith(SUFFIXES)]
         if len(tables) > 1:
             raise InputError(f"{self.uri} has both {' and '.join(tables)}: keep one")

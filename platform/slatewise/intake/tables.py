@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice
+from typing import Protocol
 
 from slatewise.config import Settings
 from slatewise.intake.grids import Grid, Line, read_grids
@@ -15,6 +16,18 @@ from slatewise.storage import files
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 HEADER_WITHIN_ROWS = 50
 MAX_ROWS = 2_000_000
+
+
+class Layout(Protocol):
+    """How a table's header is told from the lines above it."""
+
+    @property
+    def every_sheet(self) -> bool: ...
+
+    def locate(self, header: Sequence[str]) -> dict[str, list[int]]: ...
+
+    def fault(self, found: Mapping[str, object]) -> str:
+        """Why a line with these columns is not the header; empty if it is."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +44,10 @@ class Columns:
 
     def locate(self, header: Sequence[str]) -> dict[str, list[int]]:
         """Where each known column is. Its own name wins over another that it goes by."""
-        keys = [_header_key(cell) for cell in header]
+        keys = [header_key(cell) for cell in header]
         found = {}
         for name, others in self.known.items():
-            for key in map(_header_key, (name, *others)):
+            for key in map(header_key, (name, *others)):
                 if key in keys:
                     found[name] = [index for index, each in enumerate(keys) if each == key]
                     break
@@ -48,6 +61,10 @@ class Columns:
         """What the nearest layout lacks."""
         gaps = [([name for name in layout if name not in found], len(layout)) for layout in self.layouts]
         return min(gaps, key=lambda gap: len(gap[0]) / gap[1])[0]
+
+    def fault(self, found: Mapping[str, object]) -> str:
+        missing = self.missing(found)
+        return f"has no column {' or '.join(map(repr, missing))}" if missing else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +84,14 @@ class Row:
 
 
 @dataclass(frozen=True)
+class Table:
+    """`header` is as written, and that of the first sheet if several were read."""
+
+    header: Sequence[str]
+    rows: list[Row]
+
+
+@dataclass(frozen=True)
 class _Header:
     grid: Grid
     line: Line
@@ -75,16 +100,19 @@ class _Header:
 
 def read_table(file: files.File, columns: Columns, settings: Settings) -> list[Row]:
     """The rows that are not empty. Raises InputError, naming the file, if it holds no such table."""
-    data = read_file(file, settings)
+    return parse_table(file.name, read_file(file, settings), columns, settings).rows
+
+
+def parse_table(name: str, data: bytes, layout: Layout, settings: Settings) -> Table:
     try:
-        headers = _find_headers(read_grids(file.name, data, settings.encoding), columns)
-        names = [f"{file.name} sheet {each.grid.sheet!r}" if len(headers) > 1 else file.name for each in headers]
+        headers = _find_headers(read_grids(name, data, settings.encoding), layout)
+        names = [f"{name} sheet {each.grid.sheet!r}" if len(headers) > 1 else name for each in headers]
         rows = list(islice(chain.from_iterable(map(_rows, names, headers)), MAX_ROWS + 1))
         if len(rows) > MAX_ROWS:
             raise InputError(f"has more than {MAX_ROWS:,} rows: split it")
     except InputError as error:
-        raise InputError(f"{file.name} {error}") from None
-    return rows
+        raise InputError(f"{name} {error}") from None
+    return Table(headers[0].line.cells, rows)
 
 
 def read_file(file: files.File, settings: Settings) -> bytes:
@@ -97,23 +125,22 @@ def read_file(file: files.File, settings: Settings) -> bytes:
 
 
 @lru_cache(4096)
-def _header_key(cell: str) -> str:
+def header_key(cell: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", cell[:200]).casefold())
 
 
-def _find_headers(grids: Sequence[Grid], columns: Columns) -> list[_Header]:
+def _find_headers(grids: Sequence[Grid], columns: Layout) -> list[_Header]:
     headers: list[_Header] = []
     nearest: dict[str, list[int]] = {}
     for grid in grids:
         for line in islice(grid.lines, HEADER_WITHIN_ROWS):
             found = columns.locate(line.cells)
-            if not columns.missing(found):
+            if not columns.fault(found):
                 headers.append(_Header(grid, line, found))
                 break
             nearest = max(nearest, found, key=len)
     if not headers:
-        missing = columns.missing(nearest)
-        raise InputError(f"has no column {' or '.join(map(repr, missing))}")
+        raise InputError(columns.fault(nearest))
     if len(sheets := [header.grid.sheet for header in headers if header.grid.sheet]) > 1:
         if columns.every_sheet:
             return headers
