@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slatewise.intake.cells import Spellings, date_order, moment, share_of_marks
+from slatewise.intake.cells import Spellings, cited, date_order, identifier, moment, share_of_marks
 from slatewise.intake.tables import Row
 from slatewise.records import InputError
 
@@ -59,3 +59,23 @@ def test_day_and_month_are_told_apart_by_the_column_or_not_at_all():
 def test_letter_case_is_ignored_unless_it_tells_names_apart():
     names = Spellings(["Q1", "ab", "AB"])
     assert [names.find(text) for text in ("q1", "ab", "Ab", "Q2")] == ["Q1", "ab", None, None]
+
+
+@pytest.mark.parametrize("text", ["2026/03/01 9:00:00 AM EST", "2026/03/01 3:00:00 PM CET"])
+def test_a_time_as_google_forms_writes_it(text):
+    assert moment(text, "dmy", "at") == datetime(2026, 3, 1, 14, tzinfo=UTC)
+
+
+def test_an_identifier_that_a_spreadsheet_rounded_is_refused():
+    assert identifier("1E5", "student_id") == "1E5"
+    with pytest.raises(InputError, match="rounded by a spreadsheet"):
+        identifier("1.23457E+11", "student_id")
+
+
+@pytest.mark.parametrize("text", ["Zoë Ash", "ash7@example.org", "zoe.ash7", "It takes 3 days"])
+def test_words_in_the_wrong_cell_are_not_repeated(text):
+    assert (cited("student", text), cited("student", "S-007")) == ("student", "student 'S-007'")
+    with pytest.raises(InputError, match=r"^score is not a number"):
+        share_of_marks(text, "4")
+    with pytest.raises(InputError, match=r"^at is not a date"):
+        moment(text, "dmy", "at")

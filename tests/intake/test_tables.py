@@ -103,3 +103,14 @@ def test_another_encoding_is_never_guessed(tmp_path):
     with pytest.raises(InputError, match="SLATEWISE_ENCODING"):
         read(path)
     assert [row.cells for row in read(path, encoding="cp1252")] == CLEAN
+
+
+def test_a_table_pasted_with_its_fence(tmp_path):
+    text = '```csv\nstudent_id,item_id,answer\n007,Q1,"Café, yes; no"\n```\n'
+    assert [row.cells for row in read_text(tmp_path, text)] == CLEAN
+
+
+@pytest.mark.parametrize(("text", "cause"), [("", "is empty"), (json.dumps(CLEAN), "one object on each line")])
+def test_a_file_with_no_table_says_why(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_text(tmp_path, text, "answers.jsonl")

@@ -22,8 +22,13 @@ _NO_VALUE = {"", "-", "--", "n/a", "na", "#n/a", "nan", "nat", "null", "none"}
 _NUMBER = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d{1,2})([/.-])(\d{1,2})\2\d{2,4}\b")
+_ROUNDED = re.compile(r"\d([.,]\d{1,15})?[Ee]\+\d\d")
 _CODE = re.compile(r"(?=.*\d)(?!.*[^\W\d_]{3})[^@]{1,40}")
 _EXCEL_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+# Google Forms writes these in place of an offset. IST and BST are left out, since each names several zones.
+_ZONE_HOURS = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_ZONE_HOURS |= {"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
+_ZONES = {name: hours * 3600 for name, hours in _ZONE_HOURS.items()}
 
 
 def identifier(text: str, column: str) -> str:
@@ -31,6 +36,8 @@ def identifier(text: str, column: str) -> str:
         raise InputError(f"{column} is empty")
     if len(text.encode()) > MAX_ID_BYTES:
         raise InputError(f"{column} is longer than {MAX_ID_BYTES} bytes")
+    if _ROUNDED.fullmatch(text):
+        raise InputError(f"{column} {text!r} was rounded by a spreadsheet: format the column as text and export again")
     return unicodedata.normalize("NFC", text)
 
 
@@ -132,7 +139,7 @@ def _parse_time(text: str, order: DateOrder) -> datetime:
     with warnings.catch_warnings(action="error", category=parser.UnknownTimezoneWarning):
         # It also fills in what is missing from a default, so two defaults show whether the date is whole.
         first, second = (
-            parser.parse(text, dayfirst=day_first, default=datetime(year, month, month))  # noqa: DTZ001
+            parser.parse(text, dayfirst=day_first, tzinfos=_ZONES, default=datetime(year, month, month))  # noqa: DTZ001
             for year, month in ((2000, 1), (2004, 3))
         )
     if first != second:

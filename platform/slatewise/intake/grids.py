@@ -41,6 +41,8 @@ class Grid:
 
 
 def read_grids(name: str, data: bytes, encoding: str) -> list[Grid]:
+    if not data:
+        raise InputError("is empty")
     suffix = PurePosixPath(name).suffix.lower()
     if suffix == ".xlsx":
         return _workbook(data)
@@ -56,6 +58,8 @@ def read_grids(name: str, data: bytes, encoding: str) -> list[Grid]:
     if suffix == ".json":
         return _json_lists(text)
     lines = io.StringIO(text, newline=None).readlines()
+    if text.lstrip().startswith("```"):  # Pasted from a chat or a wiki, with the fence round it.
+        lines = ["\n" if re.fullmatch(r"```\w*\s*", line) else line for line in lines]
     if suffix == ".jsonl":
         return [Grid(_json_lines(lines))]
     return [Grid(_delimited(lines, separator)) for separator in SEPARATORS]
@@ -99,6 +103,8 @@ def _json_lines(lines: list[str]) -> Iterator[Line]:
                 objects[number] = json.loads(line)
             except (ValueError, RecursionError):
                 objects[number] = None
+    if objects and not any(isinstance(each, dict) for each in objects.values()):
+        raise InputError("is not JSON Lines: write one object on each line, with no list round them")
     yield from _objects(objects)
 
 

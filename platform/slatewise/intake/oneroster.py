@@ -144,10 +144,10 @@ class Reader:
         return [replace(each, teacher_ids=teachers(key)) for key, each in sorted(self._classes.items()) if each]
 
     def warnings(self) -> list[str]:
+        here = self._students.keys() & self._active
         counts = {
-            "students who have left or are disabled, and are kept with no class": len(
-                self._students.keys() - self._active
-            ),
+            "students who have left or are disabled, and are kept with no class": len(self._students) - len(here),
+            "other students who are in no class": sum(not self._class_ids[each] for each in here),
             f"enrolments that have ended or not begun on {self._today}, and are left out": self._out_of_date,
         }
         return [f"{self._export.name}: {what}: {count:,}" for what, count in counts.items() if count]
@@ -192,14 +192,22 @@ class Reader:
             raise InputError("the user has no role")
         active = not _is_deleted(row) and _flag(row, "enabledUser", True) and roles.get("student", any(roles.values()))
         if "student" in roles:
-            number = identifier(row["identifier"], "identifier") if has_value(row["identifier"]) else ""
-            student = Student(user_id, " ".join(f"{row['givenName']} {row['familyName']}".split()), (), number)
+            student = Student(
+                user_id, " ".join(f"{row['givenName']} {row['familyName']}".split()), (), self._number(row)
+            )
             if self._students.setdefault(user_id, student) != student:
                 raise InputError("an earlier row has the same sourcedId and another name or identifier")
             self.aliases[user_id] = (*self.aliases.get(user_id, ()), row["username"], row["email"])
         self._users.add(user_id)
         if active:
             self._active.add(user_id)
+
+    def _number(self, row: Row) -> str:
+        try:
+            return identifier(row["identifier"], "identifier") if has_value(row["identifier"]) else ""
+        except InputError as error:
+            self.rejected.append(Rejection(row.source, f"{error}. The student is kept without it"))
+            return ""
 
     def _term(self, row: Row) -> None:
         if not _is_deleted(row) and self._is_current(row, "startDate"):

@@ -1,5 +1,6 @@
 """A drop's roster: who the students are, which classes they are in, and what else they go by."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -50,14 +51,14 @@ class Roster:
 
     def _fitting(self, written: str) -> set[str]:
         written = written.strip()
-        by_id = self._by_id.get(fold(written), set())
-        return {written} if written in by_id else by_id or self._by_alias.get(fold(written), set())
+        by_id = self._by_id.get(_key(written), set())
+        return {written} if written in by_id else by_id or self._by_alias.get(_key(written), set())
 
     @cached_property
     def _by_id(self) -> dict[str, set[str]]:
         found = defaultdict(set)
         for student in self.students:
-            found[fold(student.student_id)].add(student.student_id)
+            found[_key(student.student_id)].add(student.student_id)
         return found
 
     @cached_property
@@ -65,7 +66,7 @@ class Roster:
         found = defaultdict(set)
         for student in self.students:
             for alias in filter(has_value, (student.number, *self.aliases.get(student.student_id, ()))):
-                found[fold(alias)].add(student.student_id)
+                found[_key(alias)].add(student.student_id)
         return found
 
     def clashes(self) -> list[str]:
@@ -74,6 +75,11 @@ class Roster:
         taken = sum(not owners <= self._by_id.get(alias, owners) for alias, owners in self._by_alias.items())
         counts = {"that several students share, and so find nobody": shared, "that are another student's ID": taken}
         return [f"{self.source}: numbers, usernames or emails {what}: {n:,}" for what, n in counts.items() if n]
+
+
+def _key(written: str) -> str:
+    """A column of whole numbers with a gap in it is often saved as decimals."""
+    return re.sub(r"^(\d+)\.0$", r"\1", fold(written))
 
 
 def read_roster(folder: Folder, settings: Settings) -> Roster | None:
@@ -109,6 +115,8 @@ def _from_rows(rows: Sequence[Row], source: str) -> Roster:
         try:
             row.check()
             student_id, name = identifier(row["student_id"], "student_id"), _name(row)
+            if " " in student_id and not name and not row["class_id"]:
+                raise InputError("looks like a note: it has words for a student_id, and no name or class")
             known = students.get(student_id, Student(student_id))
             if known.name and name and fold(known.name) != fold(name):
                 raise InputError("an earlier row has the same student_id and another name")

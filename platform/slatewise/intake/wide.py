@@ -24,10 +24,11 @@ _ABOUT_ROW = Columns(
         "email": ("email_address", "student_email"),
         "username": (),
         "attempt": (),
-        "answered_at": ("timestamp", "completion_time", "completed", "date"),
+        "answered_at": ("timestamp", "completion_time", "date"),
         "max_score": (),
         "state": ("status",),
         "started": ("started_on",),
+        "completed": (),
         "duration": ("time_taken",),
     },
     layouts=[("student_id",), ("email",), ("username",)],
@@ -39,8 +40,8 @@ _NOT_ANSWERS = re.compile(
 )
 _LIKE_AN_ANSWER = re.compile(r"(student)?(answer|response)\w*|q\d+")
 _SUMMARY = re.compile(
-    r"(overall|group|class)?(average|mean|median)|(grand|sub)?totals?|sum|max(imum)?(score|marks|points)?|outof"
-    r"|pointspossible"
+    r"(overall|group|class)?(average|mean|median)|(grand|sub)?totals?|sum|max(imum)?(score|marks|points)|maximum"
+    r"|outof|pointspossible"
 )
 _NOT_MARKED = {"notyetgraded", "requiresgrading"}
 _SCORE = "score|marks?|points|grade"
@@ -145,8 +146,9 @@ class _AnyLayout:
         for holds, pattern in _NUMBERED.items():
             if match := pattern.fullmatch(text):
                 return _Meaning(holds, number=match["name"], most=match.groupdict().get("most", ""))
+        start, end = text[:-60], text[-60:]  # The patterns are slow on long text.
         for holds, pattern in _SUFFIXED.items():
-            if (match := pattern.fullmatch(text)) and (item_ids := self.named(match["name"])):
+            if (match := pattern.fullmatch(end)) and (item_ids := self.named(start + match["name"])):
                 return _Meaning(holds, item_ids, most=match.groupdict().get("most") or "")
         return None
 
@@ -227,6 +229,8 @@ class _Sheet:
         labels = [student] if student else [row[key] for key in self._others]
         if any(_SUMMARY.fullmatch(header_key(label)) for label in labels):
             return "rows of averages or totals"
+        if " " in student and sum(map(bool, row.cells.values())) == 1:
+            return "rows that hold only a note"
         cells = (row[key] for question in self._questions.values() for key in question.columns.values())
         if self._moodle and "state" in row.cells and not any(map(has_value, (row["state"], row["started"], *cells))):
             return "students who made no attempt"
@@ -259,7 +263,8 @@ class _Sheet:
             yield Row(row.source, {}, "has no student ID or email address")
         else:
             attempt = row["attempt"] or attempts.get(row.source, "")
-            shared = {"student_id": student, "attempt": attempt, "answered_at": row["answered_at"]}
+            time = row["answered_at"] or (row["completed"] if self._moodle else "")
+            shared = {"student_id": student, "attempt": attempt, "answered_at": time}
             for item_id, question in self._questions.items():
                 yield _answer(row, question, {**shared, "item_id": item_id})
 
@@ -296,7 +301,7 @@ def _moodle_attempts(rows: Sequence[Row], settings: Settings) -> dict[str, str]:
 
     Moodle gives that to the minute, so attempts that share one are numbered in the order that they ended.
     """
-    order = settings.date_order or date_order(rows, "started", "answered_at")
+    order = settings.date_order or date_order(rows, "started", "completed")
 
     def time(row: Row, column: str) -> str:
         with suppress(InputError):
@@ -306,7 +311,7 @@ def _moodle_attempts(rows: Sequence[Row], settings: Settings) -> dict[str, str]:
     together = defaultdict(list)
     for row in rows:
         if started := time(row, "started"):
-            ended = time(row, "answered_at")
+            ended = time(row, "completed")
             cells = (cell for key, cell in row.cells.items() if key.isdigit())
             rank = (not ended, ended, header_key(row["duration"]), *cells)
             together[_student(row), started].append((rank, row.source))
