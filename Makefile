@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 .PHONY: demo test integration slow soak lint install-check lock
 
@@ -9,10 +10,10 @@ demo: $(VENV)/.product ## Write a sample district, run its night and print where
 	$(BIN)/slatewise demo
 
 test: $(VENV)/.dev ## The tests that need nothing else
-	$(BIN)/pytest -m "not integration and not slow"
+	$(PYTEST) -m "not integration and not slow"
 
 integration: $(VENV)/.dev ## Tests with PostgreSQL, S3, Chromium, strace and the real towers: see docs/development.md
-	$(BIN)/pytest -m "integration and not slow"
+	$(PYTEST) -m "integration and not slow"
 
 slow: $(VENV)/.dev ## The long fault runs and whole data sets. It needs what `integration` needs
 	$(BIN)/pytest -m slow

@@ -2,7 +2,7 @@
 
 from kg_store.database import StoreError
 from kg_store.graph import Concept, ConceptGraph, Edge, GraphError, Link, Relation
-from kg_store.rows import Evidence, MarkedAnswer, SchoolClass, StoredItem, Student
+from kg_store.rows import Evidence, MarkedAnswer, Move, Output, Page, SchoolClass, Sheet, StoredItem, Student
 from kg_store.store import Store
 
 __all__ = [
@@ -13,8 +13,12 @@ __all__ = [
     "GraphError",
     "Link",
     "MarkedAnswer",
+    "Move",
+    "Output",
+    "Page",
     "Relation",
     "SchoolClass",
+    "Sheet",
     "Store",
     "StoreError",
     "StoredItem",

@@ -12,7 +12,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 T = TypeVar("T")
 
-SCHEMA_REVISION = "0003"
+SCHEMA_REVISION = "0004"
 MIGRATION_LOCK = 0x51A7E
 
 
@@ -52,6 +52,28 @@ class Database:
                 # Take the write lock now: a transaction that has read cannot wait for it later.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Every read sees the database as it stood at the first."""
+        with self.reading() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            yield connection if self.is_sqlite else connection.execution_options(isolation_level="REPEATABLE READ")
+
+    def compact(self, tables: Sequence[Table]) -> None:
+        """Rewrites the files, so that deleted rows are in no free page. Other users wait meanwhile."""
+        with self.reading() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("VACUUM")
+                if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                    raise StoreError(f"a long read of {self.name} keeps its log from being emptied: try again")
+                return
+            names = ", ".join(each.name for each in tables)
+            alone = connection.execution_options(isolation_level="AUTOCOMMIT")
+            # The planner's statistics hold sample values.
+            for statement in (f"VACUUM (FULL, ANALYZE) {names}", "VACUUM FULL pg_statistic"):
+                alone.exec_driver_sql(statement)
 
     @contextmanager
     def _errors_explained(self) -> Iterator[None]:

@@ -1,11 +1,14 @@
 """What the store takes and returns. Fields are named after the columns in `schema`."""
 
+import hashlib
+import json
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, Final
 
 # PostgreSQL indexes at most 2,704 bytes a key, and the key of evidence has five identifiers.
 MAX_ID_BYTES = 500
+BY_TEACHER: Final = "teacher"  # As `marked_by`, or as `reader_version`.
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,9 +80,12 @@ class MarkedAnswer:
     suggestions: list[str] = field(default_factory=list)
     summary: str = ""
     written_by: str = ""
-    transcript_words: list[list[int]] = field(
-        default_factory=list
-    )  # Each one's place in the transcript, and then on the scan.
+    # Each word's place in the transcript, and then on the scan.
+    transcript_words: list[list[int]] = field(default_factory=list)
+    origin: dict[str, Any] = field(default_factory=dict)  # Where in which file its scan was cut from, if it was.
+    # What a teacher gave in review: `score`, `feedback`, and the transcript that was `misread`.
+    corrections: dict[str, Any] = field(default_factory=dict)
+    corrected_at: datetime | None = None
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -103,3 +109,70 @@ class Evidence:
     concept_id: str
     value: float
     occurred_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """A page that was printed for a student. `batch` is shared by a class's pages of one printing."""
+
+    code: str
+    student_id: str
+    batch: str
+    title: str
+    page: int
+    boxes: list[list[Any]]  # An item, and its answer box's left, top, right and bottom.
+    printed_at: datetime
+
+    @property
+    def attempt(self) -> str:
+        return f"sheet-{self.code}"
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """A page of a stack. `status` is matched, blank, duplicate, review or dismissed; or new, until that is decided.
+
+    `cuts` are its answers. One that has none has an `image`. `class_ids` hold every student found in its file.
+    """
+
+    sha256: str
+    page: int
+    file: str
+    status: str
+    seen_at: datetime
+    reason: str = ""
+    code: str = ""
+    student_id: str | None = None
+    image: str = ""
+    class_ids: list[str] = field(default_factory=list)
+    origin: dict[str, Any] = field(default_factory=dict)
+    cuts: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def scans(self) -> list[str]:
+        """The hashes of its kept pictures."""
+        return [each["sha256"] for each in self.cuts] + [self.image] * bool(self.image)
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """Where a teacher put an answer that a table gives to another student, who is named by a hash alone."""
+
+    former: str
+    student_id: str
+    item_id: str
+    attempt: str
+
+    @staticmethod
+    def hash_of(key: tuple[str, str, str]) -> str:
+        return hashlib.sha256(json.dumps(key).encode()).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """A file or folder that was written with students' data in it."""
+
+    uri: str
+    kind: str
+    details: dict[str, Any]
+    made_at: datetime

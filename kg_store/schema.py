@@ -70,7 +70,17 @@ students = Table(
     metadata,
     *_keys("tenant_id", "student_id"),
     *_required(Text, "name"),
+    Column("number", Text, nullable=False, server_default=""),
     Column("revision", Text, nullable=False, server_default=""),  # Changes whenever their answers do.
+    _within(tenants),
+)
+
+classes = Table(
+    "classes",
+    metadata,
+    *_keys("tenant_id", "class_id"),
+    *_required(Text, "title", "school_id", "term_id"),
+    *_required(JSON, "teacher_ids"),
     _within(tenants),
 )
 
@@ -123,8 +133,11 @@ answers = Table(
     *_required(Integer, "graph_version"),
     Column("answered_at", UtcTime),
     *_required(UtcTime, "first_seen_at"),
+    *(Column(name, JSON, nullable=False, server_default="{}") for name in ("origin", "corrections")),
+    Column("corrected_at", UtcTime),
     _within(students),
     Index("ix_answers_item", "tenant_id", "item_id", "item_version"),
+    Index("ix_answers_status", "tenant_id", "status"),
 )
 
 evidence = Table(
@@ -134,6 +147,51 @@ evidence = Table(
     *_required(Double, "value"),
     *_required(UtcTime, "occurred_at"),
     _within(answers),
+)
+
+sheets = Table(
+    "sheets",
+    metadata,
+    *_keys("tenant_id", "code"),
+    *_required(Text, "student_id", "batch", "title"),
+    *_required(Integer, "page"),
+    *_required(JSON, "boxes"),
+    *_required(UtcTime, "printed_at"),
+    _within(students),
+    *(Index(f"ix_sheets_{name}", "tenant_id", name) for name in ("student_id", "batch")),
+)
+
+pages = Table(
+    "pages",
+    metadata,
+    *_keys("tenant_id", "sha256"),
+    Column("page", Integer, primary_key=True),
+    *_required(Text, "file", "status", "reason", "code", "image"),
+    Column("student_id", Text),
+    *_required(JSON, "class_ids", "origin", "cuts"),
+    *_required(UtcTime, "seen_at"),
+    _within(tenants),
+    _within(students),
+    *(Index(f"ix_pages_{name}", "tenant_id", name) for name in ("student_id", "code")),
+)
+
+moves = Table(
+    "moves",
+    metadata,
+    *_keys("tenant_id", "former"),
+    *_required(Text, "student_id", "item_id", "attempt"),
+    _within(answers),
+    Index("ix_moves_answer", "tenant_id", "student_id", "item_id", "attempt"),
+)
+
+outputs = Table(
+    "outputs",
+    metadata,
+    *_keys("tenant_id", "uri"),
+    *_required(Text, "kind"),
+    *_required(JSON, "details"),
+    *_required(UtcTime, "made_at"),
+    _within(tenants),
 )
 
 graph_versions = Table(

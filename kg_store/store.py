@@ -2,22 +2,22 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import fields
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import astuple, fields, replace
 from datetime import UTC, datetime, time
 from itertools import starmap
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-from sqlalchemy import Connection, Row, Table, bindparam, func, select
+from sqlalchemy import Column, Connection, Row, Table, bindparam, func, select
 
 from kg_store import schema
 from kg_store.corrections import keep_teachers_work
 from kg_store.database import Database, sorted_chunks, upsert
-from kg_store.evidence import replace_evidence
-from kg_store.rows import Evidence, MarkedAnswer, StoredItem, Student
+from kg_store.evidence import KEY, replace_evidence
+from kg_store.rows import Evidence, MarkedAnswer, Move, Output, Page, SchoolClass, Sheet, StoredItem, Student
+from kg_store.tables import Records
 from kg_store.versions import GraphVersions
 
-Record = TypeVar("Record", MarkedAnswer, StoredItem)
 AnswerKey = tuple[str, str, str]  # A student, an item and an attempt.
 
 _REVISIONS = select(schema.students.c.student_id, schema.students.c.revision).where(
@@ -33,6 +33,13 @@ class Store:
         self.tenant = tenant
         self.database = Database(database) if isinstance(database, str) else database
         self.graph = GraphVersions(self.database, tenant)
+        self.classes = Records(self.database, tenant, schema.classes, SchoolClass)
+        self.sheets = Records(self.database, tenant, schema.sheets, Sheet)
+        self.pages = Records(self.database, tenant, schema.pages, Page)
+        self.moves = Records(self.database, tenant, schema.moves, Move)
+        self.outputs = Records(self.database, tenant, schema.outputs, Output)
+        self.marks = Records(self.database, tenant, schema.answers, MarkedAnswer)
+        self._items = Records(self.database, tenant, schema.items, StoredItem)
         with self.database.writing() as connection:
             upsert(connection, schema.tenants, [{"tenant_id": tenant}])
 
@@ -45,24 +52,40 @@ class Store:
     def close(self) -> None:
         self.database.engine.dispose()
 
-    def save_students(self, students: Iterable[Student]) -> None:
-        """Set these students' names and classes. Their answers, and other students, stay as they are."""
-        by_id = {student.student_id: student for student in students}
+    def save_students(self, students: Iterable[Student], classes: Iterable[SchoolClass] = ()) -> None:
+        """Set these students' names and classes. Nobody else stays in one of `classes`. Everyone's answers stay."""
+        by_id, listed, table = {each.student_id: each for each in students}, list(classes), schema.enrolments
         with self.database.writing() as connection:
+            self.classes.write(connection, listed)
+            for column, values in (("class_id", [each.class_id for each in listed]), ("student_id", list(by_id))):
+                for chunk in sorted_chunks(values):
+                    connection.execute(
+                        table.delete().filter_by(tenant_id=self.tenant).where(table.c[column].in_(chunk))
+                    )
             for chunk in sorted_chunks(by_id):
-                names = [self._owned(student_id=each, name=by_id[each].name) for each in chunk]
-                upsert(connection, schema.students, names, update=["name"])
-                old = schema.enrolments.delete().filter_by(tenant_id=self.tenant)
-                connection.execute(old.where(schema.enrolments.c.student_id.in_(chunk)))
-                classes = [self._owned(student_id=s, class_id=c) for s in chunk for c in by_id[s].class_ids]
-                upsert(connection, schema.enrolments, classes)
+                names = [
+                    self._owned(student_id=each, name=by_id[each].name, number=by_id[each].number) for each in chunk
+                ]
+                upsert(connection, schema.students, names, update=["name", "number"])
+                upsert(
+                    connection,
+                    table,
+                    [self._owned(student_id=s, class_id=c) for s in chunk for c in by_id[s].class_ids],
+                )
 
     def students(self, student_ids: Sequence[str]) -> list[Student]:
         classes = defaultdict(list)
         for row in self._rows(schema.enrolments, "student_id", student_ids):
             classes[row.student_id].append(row.class_id)
-        found = sorted((row.student_id, row.name) for row in self._rows(schema.students, "student_id", student_ids))
-        return [Student(student_id, name, tuple(sorted(classes[student_id]))) for student_id, name in found]
+        rows = sorted(self._rows(schema.students, "student_id", student_ids), key=lambda row: row.student_id)
+        return [Student(e.student_id, e.name, tuple(sorted(classes[e.student_id])), e.number) for e in rows]
+
+    def delete_students(self, student_ids: Iterable[str]) -> None:
+        """With every row that is theirs."""
+        table = schema.students
+        with self.database.writing() as connection:
+            for chunk in sorted_chunks(student_ids):
+                connection.execute(table.delete().filter_by(tenant_id=self.tenant).where(table.c.student_id.in_(chunk)))
 
     def revisions(self, student_ids: Iterable[str]) -> dict[str, str]:
         """For each of these students that there is, a text that changes whenever their answers do."""
@@ -124,8 +147,7 @@ class Store:
 
     def items(self, item_ids: Iterable[str]) -> dict[tuple[str, str], StoredItem]:
         """Every version of these items, by item and version."""
-        found = (_record(StoredItem, row) for row in self._rows(schema.items, "item_id", item_ids))
-        return {(item.item_id, item.version): item for item in found}
+        return {(item.item_id, item.version): item for item in self._items.among("item_id", item_ids)}
 
     def save_answers(self, answers: Iterable[MarkedAnswer], seen_at: datetime | None = None) -> None:
         """Store marks, each in place of any earlier one for its attempt, and update the evidence.
@@ -152,22 +174,43 @@ class Store:
             upsert(connection, schema.answers, rows, update=changing)
             replace_evidence(connection, self.tenant, marked, concepts_of)
 
+    def move_answers(self, keys: Mapping[AnswerKey, AnswerKey], page: Page | None = None) -> None:
+        """From old keys to new, with their evidence. `page` is theirs, as it will then be."""
+        moved = [replace(e, student_id=keys[k][0], attempt=keys[k][2]) for k, e in self.answers_by_key(keys).items()]
+        concepts_of = {key: item.concept_ids for key, item in self.items(each.item_id for each in moved).items()}
+        earlier = [e for e in self.moves.among("student_id", (k[0] for k in keys)) if astuple(e)[1:] in keys]
+        trail = [Move(each.former, *keys[astuple(each)[1:]]) for each in earlier]
+        trail += [] if page else [Move(Move.hash_of(old), *new) for old, new in keys.items()]
+        with self.database.writing() as connection:
+            self._lock_students(connection, [key[0] for key in (*keys, *keys.values())])
+            self._delete_answers(connection, keys)
+            self.marks.write(connection, moved)
+            if moved:
+                replace_evidence(connection, self.tenant, moved, concepts_of)
+            self.moves.write(connection, trail)
+            self.pages.write(connection, [page] if page else [])
+
+    def delete_answers(self, keys: Collection[AnswerKey]) -> None:
+        with self.database.writing() as connection:
+            self._lock_students(connection, [key[0] for key in keys])
+            self._delete_answers(connection, keys)
+
     def answers(self, student_ids: Iterable[str]) -> Iterator[MarkedAnswer]:
         """Everything that these students have answered, in no particular order."""
-        return (_record(MarkedAnswer, row) for row in self._rows(schema.answers, "student_id", student_ids))
+        return (each for chunk in sorted_chunks(student_ids) for each in self.marks.among("student_id", chunk))
 
     def answers_by_key(self, keys: Iterable[AnswerKey]) -> dict[AnswerKey, MarkedAnswer]:
         """Those that there are."""
-        wanted = set(keys)
-        rows = self._rows(schema.answers, "student_id", (key[0] for key in wanted))
-        found = (_record(MarkedAnswer, row) for row in rows if (row.student_id, row.item_id, row.attempt) in wanted)
+        wanted, found, columns = set(keys), list[MarkedAnswer](), schema.answers.c
+        for item_ids in sorted_chunks(key[1] for key in wanted):
+            for student_ids in sorted_chunks(key[0] for key in wanted):
+                some = self.marks.where(columns.student_id.in_(student_ids), columns.item_id.in_(item_ids))
+                found += (each for each in some if each.key in wanted)
         return {each.key: each for each in found}
 
     def answers_to(self, item_id: str, version: str) -> list[MarkedAnswer]:
         """The answers whose mark was given for this version of the item."""
-        query = select(schema.answers).filter_by(tenant_id=self.tenant, item_id=item_id, item_version=version)
-        with self.database.reading() as connection:
-            return [_record(MarkedAnswer, row) for row in connection.execute(query)]
+        return self.marks.where(item_id=item_id, item_version=version)
 
     def evidence(self, student_ids: Iterable[str]) -> list[Evidence]:
         """In no particular order. Concepts have the identifiers that they had when it was written."""
@@ -190,8 +233,11 @@ class Store:
         return found
 
     def student_ids(self) -> list[str]:
+        return sorted(self.distinct(schema.students.c.student_id))
+
+    def distinct(self, column: Column[str]) -> set[str]:
         with self.database.reading() as connection:
-            return sorted(connection.scalars(select(schema.students.c.student_id).filter_by(tenant_id=self.tenant)))
+            return set(connection.scalars(select(column).filter_by(tenant_id=self.tenant)))
 
     def corpora(self) -> dict[str, str]:
         """The outputs of `embed` that the tenant's keys may search: where each is, by name."""
@@ -203,6 +249,11 @@ class Store:
         with self.database.writing() as connection:
             connection.execute(schema.corpora.delete().filter_by(tenant_id=self.tenant, name=name))
             upsert(connection, schema.corpora, [self._owned(name=name, uri=uri)] if uri else [])
+
+    def _delete_answers(self, connection: Connection, keys: Collection[AnswerKey]) -> None:
+        one = schema.answers.delete().filter_by(tenant_id=self.tenant, **{name: bindparam(name) for name in KEY})
+        if keys:
+            connection.execute(one, [dict(zip(KEY, key, strict=True)) for key in keys])
 
     def _lock_students(self, connection: Connection, student_ids: Sequence[str]) -> None:
         """Create or lock each student, in one order everywhere, so that two writers of one answer take turns."""
@@ -222,9 +273,3 @@ class Store:
 
     def _row(self, record: MarkedAnswer | StoredItem) -> dict[str, Any]:
         return self._owned(**{each.name: getattr(record, each.name) for each in fields(record)})
-
-
-def _record(kind: type[Record], row: Row[Any]) -> Record:
-    values = row._asdict()
-    del values["tenant_id"]
-    return kind(**values)

@@ -23,7 +23,7 @@ from serve_apps.errors import ApiError, Error, response_for
 from serve_apps.metrics import GatewayMetrics
 from serve_apps.models import Models
 from serve_apps.replicas import TENANTS_HELD
-from serve_apps.routes import embedding, keys, marking, reading, recommendations, search
+from serve_apps.routes import embedding, keys, marking, reading, recommendations, review, search
 from serve_apps.tenants import Tenant
 from slatewise import reports
 from slatewise.config import Settings
@@ -40,6 +40,7 @@ PAGE_HEADERS = {
 STATIC = Path(__file__).with_name("static")
 PAGES = {
     "/": STATIC / "index.html",
+    "/review": STATIC / "review.html",
     "/static/report.css": Path(reports.__file__).with_name("templates") / "report.css",
     **{f"/static/{each.name}": each for each in STATIC.iterdir() if each.suffix in (".js", ".css")},
 }
@@ -85,6 +86,8 @@ def new_app() -> FastAPI:
         marking.diagnosis_routes,
         marking.evidence_routes,
         reading.routes,
+        review.routes,
+        review.reading_routes,
         keys.routes,
     ):
         app.include_router(routes)

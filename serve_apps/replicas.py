@@ -165,6 +165,7 @@ class Reader(_Replica):
 
     def _try_model(self) -> None:
         (read,) = self._read([(Item("", "", ()), Answer("", "", "", "", _sample_page()))])
+        self._read.handwriting([np.full((32, 128, 3), 255, np.uint8)])
         if isinstance(read, Rejection) or "trial" not in read[1].text:
             raise SetupError("the reader cannot read its sample page")
 

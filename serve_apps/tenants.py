@@ -32,7 +32,7 @@ class Tenant:
         self.settings, self.decoder, self._models = settings, decoder, models
         self.store = Store(database, settings.tenant)
         self.learner = Learner(self.store, settings, PROMOTION_LAG)
-        self.answering = Answering(self.store, self.learner, settings, partial(models.mark, settings))
+        self.answering = Answering(self.store, self.learner, decoder, settings, partial(models.mark, settings))
         self._in_use = ttl_cache(1, PROMOTION_LAG)(self._bundle_in_use)
         self._stamp = ttl_cache(64, PROMOTION_LAG)(lambda uri: str(files.list_files(files.join(uri, MANIFEST))))
         self._material_of = cached(LRUCache(3), condition=threading.Condition())(self._new_material)

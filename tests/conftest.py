@@ -22,6 +22,13 @@ hypothesis_settings.register_profile(
 hypothesis_settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a Ray or a service go to one worker: those of a file, and all of the service's."""
+    for each in items:
+        each.add_marker(pytest.mark.xdist_group("service" if "service" in each.fixturenames else each.path.name))
+
+
 @pytest.fixture(scope="session")
 def home(tmp_path_factory):
     """Shared, so that each tower is converted once."""

@@ -35,6 +35,7 @@ class Settings(BaseSettings):
     grading_model: str = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
     decoder_model: str = "google/flan-t5-small@0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab"
     detector_model: str = "google/owlvit-base-patch32@cbc355fb364588351c5d51c7f74465e8e7ec6f72"
+    handwriting_model: str = "microsoft/trocr-base-handwritten@eaacaf452b06415df8f10bb6fad3a4c11e609406"
     embedding_bundle: str | None = None
     diagnosis_bundle: str | None = None
     feedback_bundle: str | None = None
@@ -67,7 +68,13 @@ class Settings(BaseSettings):
         return uri and (uri.rstrip("/") if uri.startswith("s3://") else str(Path(uri).expanduser().absolute()))
 
     @field_validator(
-        "image_model", "sentence_model", "entailment_model", "grading_model", "decoder_model", "detector_model"
+        "image_model",
+        "sentence_model",
+        "entailment_model",
+        "grading_model",
+        "decoder_model",
+        "detector_model",
+        "handwriting_model",
     )
     @classmethod
     def _absolute_if_folder(cls, source: str) -> str:

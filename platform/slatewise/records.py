@@ -3,9 +3,9 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from datetime import date, datetime
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from kg_store import Evidence
@@ -79,6 +79,7 @@ class Document:
     sha256: str
     pages: int
     data: bytes = field(default=b"", compare=False, repr=False)
+    skipped: int = 0  # Pages of the file before its first, if it is only a part.
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,6 +167,37 @@ class Box:
 
 
 @dataclass(frozen=True, slots=True)
+class Origin:
+    """The pages of a file that a scan was taken from.
+
+    For a cut, `matrix` is the 3 by 3 homography from its pixels to those of the page, which is `size`.
+    """
+
+    file: str
+    sha256: str
+    page: int
+    pages: int = 1
+    size: tuple[int, ...] = ()
+    matrix: tuple[float, ...] = ()
+    doubt: str = ""  # Why the cut may not hold the whole answer.
+
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> "Origin | None":
+        return cls(**{**stored, "size": tuple(stored["size"]), "matrix": tuple(stored["matrix"])}) if stored else None
+
+    def on_page(self, box: Box) -> Box:
+        """From a box on the scan to the upright box round it in the file."""
+        if not self.matrix:
+            return replace(box, page=self.page + box.page - 1)
+        a, b, c, d, e, f, g, h, i = self.matrix
+        corners = [(x, y, g * x + h * y + i) for x in (box.left, box.right) for y in (box.top, box.bottom)]
+        xs, ys = [(a * x + b * y + c) / w for x, y, w in corners], [(d * x + e * y + f) / w for x, y, w in corners]
+        return Box(
+            round(min(xs)), round(min(ys)), round(max(xs)), round(max(ys)), self.size[0], self.size[1], self.page
+        )
+
+
+@dataclass(frozen=True, slots=True)
 class Placed:
     """Where on a scan some of its text is."""
 
@@ -207,6 +239,7 @@ class Answer:
     answered_at: datetime | None = None
     source: str = ""
     background: Background = Background()
+    origin: Origin | None = None
 
     @property
     def key(self) -> tuple[str, str, str]:

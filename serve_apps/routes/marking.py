@@ -1,7 +1,7 @@
 """/v1/feedback, /v1/diagnosis and /v1/evidence: what writes evidence."""
 
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from fastapi import Header
 from pydantic import BaseModel, Field
@@ -88,7 +88,7 @@ class Mark(BaseModel):
     graph_version: int
 
     @classmethod
-    def of(cls, stored: MarkedAnswer, **changes: object) -> "Mark":
+    def of(cls, stored: MarkedAnswer, **changes: object) -> Self:
         text = "\n".join(filter(None, (stored.typed, stored.transcript)))
         values = {name: getattr(stored, name, None) for name in cls.model_fields}
         return cls.model_validate(values | {"text": text, "highlights": pieces_of(text, issues_of(stored)), **changes})

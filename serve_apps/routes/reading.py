@@ -1,13 +1,14 @@
 """Reads of mastery, students, items, the graph and the limits."""
 
 from bisect import bisect_right
+from dataclasses import dataclass
 from datetime import date
 from typing import Annotated
 
 from fastapi import Query, Response
 from pydantic import BaseModel, Field
 
-from kg_store import Concept, GraphError, Relation, Student
+from kg_store import Concept, GraphError, Relation
 from kg_store.keys import Role
 from serve_apps.callers import Caller, router
 from serve_apps.fields import Id, Text
@@ -63,8 +64,15 @@ def mastery(
     )
 
 
+@dataclass
+class ListedStudent:
+    student_id: str
+    name: str
+    class_ids: tuple[str, ...]
+
+
 class Students(BaseModel):
-    students: list[Student]
+    students: list[ListedStudent]
 
 
 @routes.get("/students")
@@ -78,7 +86,7 @@ def students(caller: Caller, class_id: Id | None = None, after: After = "", limi
     found = store.students(ids[(start := bisect_right(ids, after)) : start + limit])
     return Students(
         students=[
-            Student(
+            ListedStudent(
                 each.student_id,
                 each.name if key.role != "app" else "",
                 tuple(c for c in each.class_ids if key.role != "teacher" or c in key.class_ids),

@@ -34,7 +34,17 @@ def test_help_has_an_example(slatewise, command):
     assert f"Example: slatewise {command}" in slatewise(*command.split(), "--help").output
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["graph", "stats"], ["models", "list"], ["train", "learner"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--help"],
+        ["graph", "stats"],
+        ["models", "list"],
+        ["train", "learner"],
+        ["keys", "create"],
+        ["purge", "--older-than=9", "--yes"],
+    ],
+)
 def test_light_commands_import_neither_torch_nor_ray(arguments, tmp_path):
     script = "import sys; from slatewise.cli import app; app(standalone_mode=False); "
     script += "print({'torch', 'ray'} & set(sys.modules))"

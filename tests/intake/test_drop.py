@@ -42,7 +42,7 @@ def test_the_attempt_is_the_column_else_the_time_else_the_answer(tmp_path):
 def test_a_roster_admits_its_own_students_alone(tmp_path):
     roster = [["student_id", "name", "class_id"], ["007", "A", "4A"], ["007", "A", "Art"]]
     drop = read(tmp_path, roster=roster)
-    assert drop.students == [Student("007", "A", ("4A", "Art"))]
+    assert drop.roster.students == [Student("007", "A", ("4A", "Art"))]
     assert [each.reason for each in drop.rejected] == ["student '008' is not on the roster"] * 2
 
 
@@ -67,7 +67,7 @@ def test_an_image_cannot_lie_outside_the_drop(tmp_path):
 def test_a_scan_that_no_row_names_is_reported(tmp_path):
     write_pictures(tmp_path / "scans", [1])
     (tmp_path / "scans" / "Thumbs.db").touch()
-    assert [each.source for each in read(tmp_path).rejected] == ["scans/1.png"]
+    assert [each.name for each in read(tmp_path).stacks] == ["scans/1.png"]
 
 
 def test_two_tables_of_one_name_are_refused(tmp_path):

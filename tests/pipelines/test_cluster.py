@@ -43,6 +43,7 @@ def test_a_local_run_reaches_nothing_but_loopback(tmp_path, commands):
         settings.entailment_model,
         settings.detector_model,
         settings.grading_model,
+        settings.handwriting_model,
     ):
         weights_folder(source)
     kept = ("PATH", "HOME", "HF_HOME", "XDG_CACHE_HOME")

@@ -39,6 +39,7 @@ class Watched:
         return model
 
 
+@pytest.mark.slow
 def test_two_workers_give_one_workers_gradients_and_outlive_a_kill(settings, tmp_path):
     """The batch of 7 splits unevenly. There are three steps to an epoch."""
     settings = settings.model_copy(update={"precision": "fp32"})

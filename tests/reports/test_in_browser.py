@@ -1,4 +1,3 @@
-
 import pytest
 
 from slatewise.demo.district import write_district

@@ -135,6 +135,9 @@ def test_another_tenant_is_the_same_as_none(new_tenant, tmp_path):
             ours.http.post("embeddings", json={"input": IMAGE, "mastery": {"red": 0}}),
             ours.http.delete(f"keys/{theirs.keys.of(theirs.name)[0].key_id}"),
             ours.http.get("keys"),
+            *(ours.http.get(f"review{path}") for path in ("", "?student_id=007", "/sheets?student_id=007")),
+            ours.http.get("review/scan?student_id=007&item_id=Q1&attempt=one"),
+            ours.http.post("review/answer", json={"student_id": "007", "item_id": "Q1", "attempt": "one", "score": 0}),
         ]
         return [(each.status_code, each.text) for each in responses]
 

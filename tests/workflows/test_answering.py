@@ -30,7 +30,7 @@ def test_what_a_teacher_does_while_the_model_runs_stands(store: Store, settings,
         record_score(store, replace(ANSWER, typed="", teacher_score=1.0), [])
         return assess([work])[0]
 
-    answering = Answering(store, Learner(store, settings), settings, mark)
+    answering = Answering(store, Learner(store, settings), None, settings, mark)
     stored = answering.submit(answering.new_item(ITEM, to_store=True), ANSWER)
     assert (stored.typed, stored.score, stored.marked_by) == ("12", 1, "teacher")
     assert [(each.concept_id, each.value) for each in store.evidence(["ab1"])] == [("sums", 1)]
@@ -39,7 +39,7 @@ def test_what_a_teacher_does_while_the_model_runs_stands(store: Store, settings,
 
 def test_a_corrected_score_keeps_its_concepts_and_its_student(store, settings):
     store.save_students([Student("AB1")])
-    student_id = Answering(store, Learner(store, settings), settings, pytest.fail).student_id("ab1")
+    student_id = Answering(store, Learner(store, settings), None, settings, pytest.fail).student_id("ab1")
     for score, concepts in ((0, ["sums"]), (1, [])):
         record_score(store, new_answer(student_id, "quiz", 1, None, score=score), concepts)
     assert [(each.concept_id, each.value) for each in store.evidence(["AB1"])] == [("sums", 1)]

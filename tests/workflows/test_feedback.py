@@ -198,6 +198,7 @@ def test_training_the_whole_model_then_using_it(slatewise, tmp_path):
     assert scanned["model_version"].startswith(trained.bundle_id)
 
 
+@pytest.mark.slow
 def test_the_paper_preset_narrowed_trains_and_keeps_its_tuned_encoder(slatewise, tmp_path):
     items = [["item_id", "question", "reference_answer"], ["B", *SUM.values()]]
     rows = [

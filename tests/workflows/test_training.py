@@ -143,6 +143,7 @@ def test_training_stops_when_validation_stalls_or_it_diverges(slatewise, data):
     assert diverged.bundle.is_finite()
 
 
+@pytest.mark.slow
 def test_the_paper_preset_tunes_the_towers(slatewise, settings, data):
     changes = {"loop.epochs": 2, "loop.batch_size": 8, "loop.tower_learning_rate": 1e-3, "network.entity_steps": 2}
     trained = slatewise.train("embedding", data, preset="paper", config=changes | {"loop.learning_rate": 0.003})
@@ -155,6 +156,7 @@ def test_the_paper_preset_tunes_the_towers(slatewise, settings, data):
 
 
 @pytest.mark.parametrize("tuned", [{}, {"towers.tuned": True, "towers.sentence": None, "towers.windows": 1}])
+@pytest.mark.slow
 def test_a_timm_backbone(slatewise, data, tmp_path, tuned):
     import timm
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from slatewise.cli import graph, jobs, learner, material, serving, training
+from slatewise.cli import exports, graph, jobs, learner, material, privacy, serving, training
 
 app = typer.Typer(
     name="slatewise",
@@ -21,6 +21,10 @@ app.add_typer(learner.app)
 app.add_typer(material.app)
 app.add_typer(training.app)
 app.add_typer(serving.app)
+app.add_typer(exports.app)
+app.add_typer(privacy.app)
+app.add_typer(exports.export, name="export")
+app.add_typer(privacy.student, name="student")
 app.add_typer(serving.keys, name="keys")
 app.add_typer(serving.corpora, name="corpora")
 app.add_typer(training.models, name="models")

@@ -72,12 +72,16 @@ def demo(out: Annotated[Path, typer.Option(help="The folder to write to.")] = Pa
 
 
 def _night(drop: str, out: str, settings: "Settings", as_of: date | None = None, figures: str | None = None) -> None:
-    from slatewise.pipelines.data import run_on_ray
+    from slatewise.pipelines.data import on_one_ray
     from slatewise.reports.pages import INDEX
     from slatewise.workflows.night import run_night
 
-    with progress_shown() as progress:
-        summary = run_night(drop, out, settings, as_of=as_of, figures=figures, runner=run_on_ray, progress=progress)
+    with progress_shown() as progress, on_one_ray() as runner:
+        summary = run_night(drop, out, settings, as_of=as_of, figures=figures, runner=runner, progress=progress)
+    if summary.pages:
+        typer.echo(
+            f"Scanned pages: {', '.join(f'{n:,} {status}' for status, n in summary.pages.items())}. See pages.csv."
+        )
     typer.echo("{ok:,} answers marked, {review:,} for a teacher to check, {blank:,} blank.".format(**summary.statuses))
     if summary.earlier_answers_remarked:
         typer.echo(f"Marked {summary.earlier_answers_remarked:,} earlier answers again, since their items changed.")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from slatewise.cli.options import AsJson, AsOf, Figures, Tenant, opened, write_file
+from slatewise.cli.options import AsJson, AsOf, Figures, Tenant, opened
 from slatewise.cli.terminal import print_table
 
 app = typer.Typer()
@@ -86,6 +86,8 @@ def evidence(out: Annotated[str, typer.Option(help="The CSV file to write.")], t
     """Write every score that counts as evidence, as the table that `train learner` reads."""
     from slatewise.reports.spreadsheets import to_csv
     from slatewise.workflows.mastery import EVIDENCE_HEADER, evidence_rows
+    from slatewise.workflows.reporting import write_table
 
     with opened(tenant=tenant) as slatewise:
-        write_file(out, to_csv(EVIDENCE_HEADER, evidence_rows(slatewise.store)))
+        write_table(out, to_csv(EVIDENCE_HEADER, evidence_rows(slatewise.store)), slatewise.store)
+    typer.echo(f"Wrote {out}")

@@ -89,6 +89,7 @@ def personalise(
 ) -> None:
     """Embed each page once for each student, stressing what that student is weak in."""
     from slatewise.storage.embeddings import to_parquet
+    from slatewise.workflows.reporting import write_table
 
     with opened(tenant=tenant, embedding_bundle=bundle) as slatewise:
         students = list(dict.fromkeys([*(student or []), *(slatewise.class_members(class_id) if class_id else [])]))
@@ -98,7 +99,8 @@ def personalise(
             "page": [page for page in range(1, len(vectors) + 1) for _ in students],
             "model": [slatewise.embedding_version] * len(students) * len(vectors),
         }
-        write_file(out, to_parquet(columns, list(vectors.reshape(-1, vectors.shape[-1]))))
+        write_table(out, to_parquet(columns, list(vectors.reshape(-1, vectors.shape[-1]))), slatewise.store)
+    typer.echo(f"Wrote {out}")
 
 
 @app.command(epilog="Example: slatewise heatmap worksheet.pdf --student 007 --out heat.png")

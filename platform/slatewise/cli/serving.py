@@ -48,6 +48,7 @@ def serve(
         typer.echo("Starting the models. The first time, they are downloaded and converted.", err=True)
         markers = Markers(settings)
         for source in {
+            settings.handwriting_model,
             *markers.sources("open"),
             *markers.sources("picture"),
             *EmbeddingModel.in_use(settings).towers.sources,

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from slatewise.intake.images import ImageFile, View
+from slatewise.intake.typed import Typed
 from slatewise.records import Document, InputError, SetupError, TooLargeError
 from slatewise.storage import files
 
@@ -37,13 +38,19 @@ def count_pages(source: str | bytes, limits: Limits) -> int:
 def draw_page(document: Document, page: int, view: View, limits: Limits) -> Pixels:
     """[height, width, 3]. `page` counts from 1."""
     with _explained():
-        return np.asarray(_kept_open(document, limits).render(page - 1, view).convert("RGB"))
+        return np.asarray(_kept_open(document, limits).render(document.skipped + page - 1, view).convert("RGB"))
 
 
 def page_size(document: Document, page: int, limits: Limits) -> tuple[int, int]:
     with _explained():
-        width, height = _kept_open(document, limits).size(page - 1)
+        width, height = _kept_open(document, limits).size(document.skipped + page - 1)
     return round(width), round(height)
+
+
+def typed_text(document: Document, page: int, limits: Limits) -> Typed | None:
+    with _explained():
+        typed: Typed | None = _kept_open(document, limits).typed(document.skipped + page - 1)
+    return typed
 
 
 @lru_cache(maxsize=1)
@@ -56,6 +63,10 @@ def _open(source: str | bytes, limits: Limits) -> Any:
     file = io.BytesIO(source) if isinstance(source, bytes) else files.open_file(source)
     start = file.read(1024)
     file.seek(0)
+    if start.startswith(b"PK\x03\x04"):
+        from slatewise.intake.word import WordFile
+
+        return WordFile(file)
     if b"%PDF-" in start:
         from slatewise.intake.pdfs import PdfFile
 

@@ -15,7 +15,7 @@ from slatewise.storage import files
 
 class Folder:
     def __init__(self, uri: str, settings: Settings) -> None:
-        self.uri, self._settings = uri, settings
+        self.uri, self.settings = uri, settings
         self.files = {file.name: file for file in files.list_files(uri) if not is_hidden(file.name)}
         if not self.files:
             raise InputError(f"{uri} does not exist, or is empty")
@@ -23,7 +23,7 @@ class Folder:
 
     def table(self, stem: str, columns: Columns) -> list[Row] | None:
         file = self.table_file(stem)
-        return read_table(file, columns, self._settings) if file else None
+        return read_table(file, columns, self.settings) if file else None
 
     def table_file(self, stem: str, besides: tuple[str, ...] = ()) -> files.File | None:
         """`besides` are the suffixes of files with this stem that something else reads."""
@@ -55,7 +55,7 @@ class Folder:
             return document
 
         cells = list(dict.fromkeys(row["image"] for row in rows if row["image"]))
-        return dict(zip(cells, with_decoders(open_one, cells, self._settings), strict=True))
+        return dict(zip(cells, with_decoders(open_one, cells, self.settings), strict=True))
 
     def find(self, cell: str) -> str | None:
         """Only what was listed can be found, so a path cannot lead out of the folder."""

@@ -8,7 +8,7 @@ from slatewise.intake import answers, examples, items, lexicon
 from slatewise.intake.cells import Spellings, fold, has_value, identifier, share_of_marks
 from slatewise.intake.folder import Folder
 from slatewise.intake.marks import is_marked
-from slatewise.intake.splits import VALIDATION_EVERY, parse_rows, parse_split
+from slatewise.intake.splits import VALIDATION_EVERY, answers_to_learn_from, parse_rows, parse_split
 from slatewise.intake.tables import Columns, Row
 from slatewise.records import (
     Background,
@@ -49,7 +49,7 @@ _YES_OR_NO |= {"0": False, "0.0": False, "0,0": False, "no": False, "false": Fal
 def has_graded(folder: Folder, kind: Kind) -> bool:
     """Whether an item of this kind has a scored answer in words. What is wrong with them is left to `read_graded`."""
     try:
-        item_rows, rows = folder.required_table("items", items.COLUMNS), folder.required_table("answers", COLUMNS)
+        item_rows, rows = folder.required_table("items", items.COLUMNS), answers_to_learn_from(folder, COLUMNS)
     except InputError:
         return False
     item_ids = Spellings(row["item_id"] for row in item_rows if items.written_kind(row) == kind)
@@ -58,7 +58,7 @@ def has_graded(folder: Folder, kind: Kind) -> bool:
 
 def read_graded(folder: Folder, kind: Kind) -> list[Graded]:
     """The typed, scored answers to items of this kind. Raises one InputError that names every unusable row."""
-    item_rows, rows = folder.required_table("items", items.COLUMNS), folder.required_table("answers", COLUMNS)
+    item_rows, rows = folder.required_table("items", items.COLUMNS), answers_to_learn_from(folder, COLUMNS)
     usable, _, rejected = items.parse_items(item_rows, folder.open_images(item_rows, decode=True))
     terms, bad_terms = lexicon.parse_lexicon(folder.table("lexicon", lexicon.COLUMNS) or [])
     usable, rejected = lexicon.with_lexicon(usable, terms), rejected + bad_terms

@@ -55,6 +55,9 @@ class ImageFile:
         width, height = image.size
         return (height, width) if image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8) else (width, height)
 
+    def typed(self, index: int) -> None:
+        """An image holds no text."""
+
     def render(self, index: int, view: View) -> Image.Image:
         if self._image.format != "TIFF":  # Opened afresh, since a JPEG can be scaled only before it is decoded.
             return shrink(Image.open(self._file, formats=FORMATS), view)

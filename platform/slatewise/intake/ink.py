@@ -13,20 +13,21 @@ Mask = NDArray[np.uint8]
 # How much darker than the paper round it a pixel must be. Faint pencil is about 0.8.
 INK_BELOW = 0.9
 SPECK_PIXELS = 8
+SHEET_SPECK_PIXELS = 14  # Where the scale is known to be 200 dpi or more: two specks that touch, and less than a digit.
 THICKEST_RULE = 16
 DARK_PAGE = 80
 
 
-def find_ink(pixels: Pixels) -> Mask | None:
+def find_ink(pixels: Pixels, speck: int = SPECK_PIXELS) -> Mask | None:
     """[height, width], 1 on marks other than ruled lines and specks. None if the page is blank."""
-    grey = cv2.GaussianBlur(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (3, 3), 0)
+    grey = cv2.GaussianBlur(pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (3, 3), 0)
     if np.median(grey) < DARK_PAGE:  # Chalk, a dark screen or a failed scan: anything but blank paper.
         return (grey > DARK_PAGE).astype(np.uint8)
     paper = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, np.ones((41, 41), np.uint8))
     ink = (grey < INK_BELOW * paper.astype(np.float32)).astype(np.uint8)
     ink[_rules(ink) | _rules(np.ascontiguousarray(ink.T)).T] = 0
     _, labels, stats, _ = cv2.connectedComponentsWithStats(ink)
-    is_mark = np.maximum(stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]) > SPECK_PIXELS
+    is_mark = np.maximum(stats[:, cv2.CC_STAT_WIDTH], stats[:, cv2.CC_STAT_HEIGHT]) > speck
     is_mark[0] = False
     marks: Mask = is_mark.take(labels.astype(np.intp)).astype(np.uint8)
     return marks if marks.any() else None

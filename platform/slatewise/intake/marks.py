@@ -11,7 +11,7 @@ from slatewise.intake import answers, items
 from slatewise.intake.cells import DateOrder, Spellings, date_order, has_value, identifier, moment, share_of_marks
 from slatewise.intake.concepts import ConceptNames, named_in
 from slatewise.intake.folder import Folder
-from slatewise.intake.splits import VALIDATION_EVERY, parse_rows, parse_split
+from slatewise.intake.splits import VALIDATION_EVERY, answers_to_learn_from, parse_rows, parse_split
 from slatewise.intake.tables import Columns, Row
 from slatewise.records import InputError, Split, fingerprint
 
@@ -45,7 +45,7 @@ def _score(score: str, max_score: str) -> float | None:
 
 def read_marks(folder: Folder, graph: ConceptGraph, settings: Settings) -> dict[Split, list[Evidence]]:
     """Raises one InputError that names every row which cannot be used. A student is in one split only."""
-    rows = folder.required_table("answers", COLUMNS)
+    rows = answers_to_learn_from(folder, COLUMNS)
     described = {row["item_id"]: row["concepts"] for row in folder.table("items", ITEM_COLUMNS) or []}
     parser = _Parser(described, graph, settings.date_order or date_order(rows, "answered_at"))
     marks = [each for found in parse_rows(rows, parser.parse, folder.uri) for each in found]

@@ -1,30 +1,24 @@
 """Reading the text on a scan, and saying when the reading should not be trusted."""
 
 import re
-from collections import deque
-from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from importlib.metadata import version
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slatewise.hardware import import_openvino
 from slatewise.intake.decoding import Pixels
-from slatewise.intake.images import View
-from slatewise.intake.ink import find_ink, share_outside
+from slatewise.intake.ink import SHEET_SPECK_PIXELS, SPECK_PIXELS, find_ink, share_outside
+from slatewise.intake.lines import PAGE_VIEW, TRUSTED_CONFIDENCE, Handwriting, Line, PrintReader, letters_of, read_again
 from slatewise.intake.pages import DECODING_REVISION, Decoder
+from slatewise.intake.typed import Typed
 from slatewise.records import Box, Document, Placed, Reading, fingerprint
 
-PAGE_VIEW = View(1600)
-# Cursive that the print model garbles comes back below this.
-TRUSTED_CONFIDENCE = 0.95
 MAX_UNREAD_INK = 0.15
+MAX_INK_BESIDE_TYPE = 0.02  # With more, a typed page may have been written on with a stylus.
 FULL_LINE = 0.8  # Of the longest. A shorter line ends where the student ended it.
-READING_REVISION = 2
+READING_REVISION = 3
 
 _FORM_FIELD = re.compile(r"(student|name|student name|student id|class|date|teacher)\s*:", re.IGNORECASE)
 
@@ -34,50 +28,24 @@ def reader_version() -> str:
     return fingerprint(version("rapidocr"), READING_REVISION, DECODING_REVISION)
 
 
-@dataclass(frozen=True)
-class Line:
-    text: str
-    confidence: float
-    corners: NDArray[np.float32]  # [4, 2], clockwise from the top left
-    words: tuple[tuple[int, int, NDArray[np.float32]], ...] = ()  # Where each is in `text`, and its corners.
-
-
 class ScanReader:
-    def __init__(self, decoder: Decoder, threads: int) -> None:
-        import_openvino()
-        import rapidocr
+    def __init__(self, decoder: Decoder, threads: int, handwriting: Handwriting) -> None:
+        self._decoder, self._threads, self._handwriting = decoder, threads, handwriting
 
-        # Given no paths, RapidOCR may download its networks, though its wheel holds them.
-        models = Path(rapidocr.__file__).parent / "models"
-        self._decoder = decoder
-        self._engine: Any = rapidocr.RapidOCR(
-            params={
-                "Global.log_level": "critical",
-                "Global.text_score": 0.0,  # By default it drops the lines that it is unsure of, silently.
-                "Global.use_cls": False,
-                "EngineConfig.openvino.inference_num_threads": threads,
-                "EngineConfig.openvino.enable_cpu_pinning": False,
-                "Det.engine_type": rapidocr.EngineType.OPENVINO,
-                "Det.model_path": str(models / "PP-OCRv6_det_small.onnx"),
-                "Det.limit_type": "max",
-                "Det.limit_side_len": PAGE_VIEW.side,
-                "Rec.engine_type": rapidocr.EngineType.OPENVINO,
-                "Rec.model_path": str(models / "PP-OCRv6_rec_small.onnx"),
-                "Rec.rec_batch_num": 1,  # Lines in a batch are padded to the longest.
-            }
-        )
+    def read(self, scan: Document, question: str, is_cut: bool = False) -> Reading:
+        """The student's words on all pages, without the printed question or a name line.
 
-    def read(self, scan: Document, question: str) -> Reading:
-        """The student's words on all pages, without the printed question or a name line."""
+        A box that `is_cut` from a worksheet is upright, and of a known scale.
+        """
         lines: list[tuple[str, list[Placed], bool]] = []
         doubt = ""
         for page in range(1, scan.pages + 1):
             pixels = self._decoder.page(scan, page, PAGE_VIEW)
-            turns, found, page_doubt = self._read_page(pixels)
+            turns, found, page_doubt = self._read_page(pixels, self._decoder.typed(scan, page), is_cut)
             place = partial(_box, turns=turns, shape=pixels.shape, size=self._decoder.size(scan, page), page=page)
             widths = [np.ptp(each.corners[:, 0]) for each in found]
             for line, width in zip(found, widths, strict=True):
-                runs_on = bool(width >= FULL_LINE * max(widths)) and "=" not in line.text
+                runs_on = bool(width >= FULL_LINE * max(widths) > 0) and "=" not in line.text
                 lines.append(
                     (line.text, [Placed(start, end, place(corners)) for start, end, corners in line.words], runs_on)
                 )
@@ -89,12 +57,17 @@ class ScanReader:
             text += line_text + (" " if runs_on or lines[min(at + 1, len(lines) - 1)][0][:1].islower() else "\n")
         return Reading(text.rstrip(), doubt, reader_version(), tuple(words))
 
-    def _read_page(self, pixels: Pixels) -> tuple[int, list[Line], str]:
+    def _read_page(self, pixels: Pixels, typed: Typed | None, is_cut: bool) -> tuple[int, list[Line], str]:
         """Its turns and lines as `_read_upright` gives them, and why not to trust them."""
-        ink = find_ink(pixels)
-        if ink is None:
+        lines = _typed_lines(typed, pixels) if typed else []
+        if typed and typed.is_whole:
+            return 0, lines, typed.doubt
+        if (ink := find_ink(pixels, SHEET_SPECK_PIXELS if is_cut else SPECK_PIXELS)) is None:
             return 0, [], ""
-        turns, lines = self._read_upright(pixels)
+        if lines and share_outside(ink, [each.corners for each in lines]) <= MAX_INK_BESIDE_TYPE:
+            return 0, lines, ""
+        turns, lines = (0, self._lines(pixels)) if is_cut else self._read_upright(pixels)
+        lines = read_again(lines, np.rot90(pixels, turns), self._handwriting)
         if not lines:
             return 0, [], "The scan has marks on it, but no text could be read."
         if _lowest_confidence(lines) < TRUSTED_CONFIDENCE:
@@ -114,22 +87,22 @@ class ScanReader:
                 readings[2] = turned
         return max(readings.items(), key=lambda each: _mean_confidence(each[1]))
 
-    def _lines(self, pixels: Pixels) -> list[Line]:
-        result = self._engine(np.ascontiguousarray(pixels[..., ::-1]), return_word_box=True)
-        if getattr(result, "txts", None) is None:
-            return []
-        found = zip(result.txts, result.scores, result.boxes, strict=True)
-        words = deque(word for line in result.word_results for word in line if word and word[2] is not None)
-        return [Line(text.strip(), float(score), box, _take_words(text.strip(), words)) for text, score, box in found]
+    @cached_property
+    def _lines(self) -> PrintReader:
+        return PrintReader(self._threads)
 
 
-def _take_words(text: str, words: deque[Any]) -> tuple[tuple[int, int, NDArray[np.float32]], ...]:
-    """RapidOCR gives a page's words in order, but may leave a line's out."""
-    found, end = [], 0
-    while words and text[end:].lstrip().startswith(word := words[0][0].strip()):
-        start = text.index(word, end)
-        found.append((start, end := start + len(word), np.array(words.popleft()[2], np.float32)))
-    return tuple(found)
+def _typed_lines(typed: Typed, pixels: Pixels) -> list[Line]:
+    def corners(left: float, top: float, right: float, bottom: float) -> NDArray[np.float32]:
+        found = np.array([(left, top), (right, top), (right, bottom), (left, bottom)]) * pixels.shape[1::-1]
+        return np.asarray(found, np.float32)
+
+    lines = []
+    for text, words in typed.lines:
+        boxes = np.array([box for _, _, box in words] or [(0, 0, 0, 0)])
+        whole = corners(*boxes[:, :2].min(axis=0), *boxes[:, 2:].max(axis=0))
+        lines.append(Line(text, 1, whole, tuple((start, end, corners(*box)) for start, end, box in words)))
+    return lines
 
 
 def _box(corners: NDArray[np.float32], turns: int, shape: tuple[int, ...], size: tuple[int, int], page: int) -> Box:
@@ -144,12 +117,12 @@ def students_lines(texts: list[str], question: str) -> list[int]:
     """Which to keep: not form fields, and not the first run of lines that spells out the question."""
     kept = [at for at, line in enumerate(texts) if not _FORM_FIELD.match(line)]
     lines = [texts[at] for at in kept]
-    wanted = _letters(question)
+    wanted = letters_of(question)
     best, span = 0.95, (0, 0)
     for start in range(min(len(lines), 10)):
         run = ""
         for end in range(start, len(lines)):
-            run += _letters(lines[end])
+            run += letters_of(lines[end])
             if len(run) > len(wanted) + 4:  # Room for a number such as "Q12."
                 break
             if len(run) >= 0.9 * len(wanted) > 0:
@@ -158,10 +131,6 @@ def students_lines(texts: list[str], question: str) -> list[int]:
                 if matched > best:
                     best, span = matched, (start, end + 1)
     return kept[: span[0]] + kept[span[1] :]
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.casefold())
 
 
 def _lowest_confidence(lines: list[Line]) -> float:

@@ -15,6 +15,7 @@ from slatewise.intake import decoding
 from slatewise.intake.decoding import Limits, Pixels
 from slatewise.intake.images import View
 from slatewise.intake.isolation import IsolatedProcess
+from slatewise.intake.typed import Typed
 from slatewise.records import Document, InputError, TooLargeError
 from slatewise.storage import files
 
@@ -88,6 +89,9 @@ class Decoder:
     def size(self, document: Document, page: int) -> tuple[int, int]:
         """The upright page's own width and height: in pixels, or in points for a PDF."""
         return self._call(decoding.page_size, document, page)
+
+    def typed(self, document: Document, page: int) -> Typed | None:
+        return self._call(decoding.typed_text, document, page)
 
     def close(self) -> None:
         for each in self._processes:

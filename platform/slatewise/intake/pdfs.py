@@ -2,20 +2,27 @@
 
 import io
 import logging
+import re
+import unicodedata
 from functools import cached_property
 from typing import Any, BinaryIO
 
+import numpy as np
 import pypdfium2 as pdfium
 from PIL import Image
 from pypdfium2 import raw
 
+from slatewise.intake.grids import cell_text
 from slatewise.intake.images import View, check_pixels, shrink
+from slatewise.intake.typed import Typed, Word
 from slatewise.records import InputError
 
 # Type and thin rules change weight with the resolution that they are drawn at, so a tower always gets the same.
 TOWER_DPI = 300
 MAX_RENDERED_SIDE = 7200
 POINTS_PER_INCH = 72
+MOST_PICTURE = 0.5  # Of a page whose text is believed.
+GRID = 10_000
 
 
 class PdfFile:
@@ -55,6 +62,23 @@ class PdfFile:
         finally:
             page.close()
 
+    def typed(self, index: int) -> Typed | None:
+        """None for a page that may be a scan. A copier's OCR layer is invisible, or lies under the page's picture."""
+        page = self._pdf[index]
+        try:
+            objects, (width, height) = list(page.get_objects()), page.get_size()
+            pictures = (each.get_bounds() for each in objects if each.type == raw.FPDF_PAGEOBJ_IMAGE)
+            covered = sum((right - left) * (top - bottom) for left, bottom, right, top in pictures) / (width * height)
+            if (
+                covered > MOST_PICTURE
+                or any(map(_is_hidden_text, objects))
+                or any(e.level for e in objects if e.type == raw.FPDF_PAGEOBJ_IMAGE)
+            ):
+                return None
+            return None if raw.FPDFPage_GetAnnotCount(page) > _links_on(page) else _typed(page)
+        finally:
+            page.close()
+
     def _plain_jpeg(self, index: int, page: Any, scan: Any) -> Image.Image | None:
         """The scan's JPEG, if the page shows just that: it decodes far faster than the page renders."""
         if scan.get_filters() != ["DCTDecode"] or raw.FPDFPage_GetAnnotCount(page):
@@ -88,6 +112,38 @@ class PdfFile:
 
         logging.getLogger("pypdf").setLevel(logging.CRITICAL)
         return pypdf.PdfReader(self._file)
+
+
+def _links_on(page: Any) -> int:
+    """Any other annotation may be a student's pen, or a field that they filled in."""
+    count = 0
+    for at in range(raw.FPDFPage_GetAnnotCount(page)):
+        count += raw.FPDFAnnot_GetSubtype(annotation := raw.FPDFPage_GetAnnot(page, at)) == raw.FPDF_ANNOT_LINK
+        raw.FPDFPage_CloseAnnot(annotation)
+    return count
+
+
+def _typed(page: Any) -> Typed | None:
+    """None if it has no text, or has a font that does not say what its characters are."""
+    source = page.get_textpage()
+    text = "".join(chr(raw.FPDFText_GetUnicode(source, at)) for at in range(source.count_chars()))
+    unmapped = any(raw.FPDFText_HasUnicodeMapError(source, at) == 1 for at in range(len(text)))
+    if unmapped or not text.strip() or any(unicodedata.category(each) == "Co" for each in text):
+        return None
+    to_bitmap = pdfium.PdfPosConv(page, (0, 0, GRID, GRID, 0)).to_bitmap
+    lines = []
+    for line in re.finditer(r"[^\r\n]+", text):
+        written, words = "", list[Word]()
+        for word in re.finditer(r"\S+", line[0]):
+            boxes = [source.get_charbox(line.start() + at) for at in range(*word.span())]
+            corners = np.array([to_bitmap(*box[at : at + 2]) for box in boxes for at in (0, 2)]).clip(0, GRID) / GRID
+            # PDFium counts in UTF-16, and marks a hyphen at a line's end with a control character.
+            letters = cell_text(word[0].encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+            written += " " * bool(written)
+            words.append((len(written), len(written) + len(letters), (*corners.min(axis=0), *corners.max(axis=0))))
+            written += letters
+        lines += [(written, words)] if written else []
+    return Typed(lines)
 
 
 def _fills(page_object: Any, page: Any) -> bool:

@@ -99,11 +99,6 @@ def read_roster(folder: Folder, settings: Settings) -> Roster | None:
     return roster
 
 
-def parse_roster(rows: Sequence[Row]) -> tuple[list[Student], list[Rejection]]:
-    roster = _from_rows(rows, "")
-    return roster.students, roster.rejected
-
-
 def _from_rows(rows: Sequence[Row], source: str) -> Roster:
     """A student in several classes has a row for each."""
     students: dict[str, Student] = {}

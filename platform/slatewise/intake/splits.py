@@ -5,8 +5,10 @@ from functools import lru_cache
 from typing import TypeVar, get_args
 
 from slatewise.intake.cells import fold
-from slatewise.intake.tables import Row
+from slatewise.intake.folder import Folder
+from slatewise.intake.tables import Columns, Row
 from slatewise.records import InputError, Split
+from slatewise.storage.ledger import Ledger
 
 T = TypeVar("T")
 
@@ -23,6 +25,12 @@ def parse_split(cell: str) -> Split:
     if split is None:
         raise InputError(f"split {cell[:40]!r} is not train, validation or test")
     return split
+
+
+def answers_to_learn_from(folder: Folder, columns: Columns) -> list[Row]:
+    """The answers table, without the rows of students who have been erased."""
+    rows, gone = folder.required_table("answers", columns), Ledger(folder.settings).gone()
+    return [row for row in rows if not gone.has_student(row["student_id"])] if gone else rows
 
 
 def parse_rows(rows: Sequence[Row], parse: Callable[[Row], T], where: str) -> list[T]:

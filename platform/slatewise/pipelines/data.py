@@ -3,7 +3,8 @@
 import logging
 import pickle
 import warnings
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from math import ceil
 from typing import Any
@@ -12,7 +13,7 @@ from slatewise.config import Settings
 from slatewise.hardware import Device
 from slatewise.pipelines.cluster import cluster_address, ray_session
 from slatewise.records import InputError, SetupError, TooLargeError
-from slatewise.workflows.running import Done, Job, Worker
+from slatewise.workflows.running import Done, Job, Runner, Worker
 
 # The object store and the driver need the rest.
 MEMORY_FOR_WORKERS = 0.8
@@ -58,6 +59,18 @@ def run_on_ray(job: Job[Any, Any, Any], batches: Sequence[Any], settings: Settin
                 yield from map(pickle.loads, block["batch"])
         except ray.exceptions.RayError as error:
             raise explained(error) from error
+
+
+@contextmanager
+def on_one_ray() -> Iterator[Runner]:
+    """For several jobs in turn. Ray is started when the first needs it, and kept for the rest."""
+    with ExitStack() as session:
+
+        def run(job: Job[Any, Any, Any], batches: Sequence[Any], settings: Settings) -> Generator[Done[Any]]:
+            session.enter_context(ray_session(settings))
+            return run_on_ray(job, batches, settings)
+
+        yield run
 
 
 class _Stage:

@@ -37,6 +37,7 @@ class HeatRow:
     label: str
     link: str
     cells: Mapping[str, Cell]
+    student_id: str = ""
 
 
 def cells_of(mastery: Iterable[Mastery]) -> dict[str, Cell]:

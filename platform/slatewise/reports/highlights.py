@@ -9,6 +9,8 @@ from typing import Any
 from kg_store import MarkedAnswer
 
 Stored = Mapping[str, Any]  # A `Finding` as the store keeps it.
+AnswerKey = tuple[str, str, str]
+Said = tuple[str, str, AnswerKey]  # A quotation, what to practise, and the answer.
 
 COMMON_SHOWN, QUOTES_SHOWN = 10, 3
 LABELS = {
@@ -52,7 +54,7 @@ class Common:
     kind: str
     point: str
     students: int
-    quotes: list[str]
+    quotes: list[tuple[str, list[AnswerKey]]]  # Each with the answers that it is from.
     practice: str
 
 
@@ -86,12 +88,13 @@ def frames_of(issues: Sequence[Stored], field: str, page: int = 1) -> list[Frame
     return [Frame(place, numbers) for place, numbers in found.items()]
 
 
-def counted_issues(answers: Iterable[MarkedAnswer]) -> dict[tuple[str, str, str], tuple[str, str]]:
-    """One student's, by item, kind and point: a quotation and what to practise. Answers in review are left out."""
+def counted_issues(answers: Iterable[MarkedAnswer]) -> dict[tuple[str, str, str], Said]:
+    """One student's, by item, kind and point. Answers in review are left out."""
     return {
         (answer.item_id, each["kind"], each["point"]): (
             each.get("quote", "") * (each["kind"] != "missing_point"),
             each.get("practice", ""),
+            answer.key,
         )
         for answer in answers
         if answer.status == "ok"
@@ -100,14 +103,16 @@ def counted_issues(answers: Iterable[MarkedAnswer]) -> dict[tuple[str, str, str]
     }
 
 
-def most_common(students: Iterable[Mapping[tuple[str, str, str], tuple[str, str]]]) -> list[Common]:
+def most_common(students: Iterable[Mapping[tuple[str, str, str], Said]]) -> list[Common]:
     """Those that two or more students share."""
     found = defaultdict(list)
     for issues in students:
         for key, said in issues.items():
             found[key].append(said)
     ranked = sorted((each for each in found.items() if len(each[1]) > 1), key=lambda each: (-len(each[1]), each[0]))
-    return [
-        Common(*key, len(said), [q for q, _ in Counter(q for q, _ in said if q).most_common(QUOTES_SHOWN)], said[0][1])
-        for key, said in ranked[:COMMON_SHOWN]
-    ]
+    return [Common(*key, len(said), _quotes(said), said[0][1]) for key, said in ranked[:COMMON_SHOWN]]
+
+
+def _quotes(said: Sequence[Said]) -> list[tuple[str, list[AnswerKey]]]:
+    commonest = Counter(quote for quote, _, _ in said if quote).most_common(QUOTES_SHOWN)
+    return [(quote, [key for words, _, key in said if words == quote]) for quote, _ in commonest]

@@ -1,9 +1,8 @@
 """The night's HTML report: the district, each class and each student. It has no scripts or outside assets."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from kg_store import MarkedAnswer, Store, StoredItem, Student
@@ -12,6 +11,7 @@ from slatewise.reports import highlights, previews
 from slatewise.reports.heatmap import BANDS, Cell, HeatRow, cells_of, columns_of, mean_cells, natural
 from slatewise.reports.rendering import render
 from slatewise.reports.trends import Trend, overall_trend, trend_of
+from slatewise.storage.ledger import Gone
 from slatewise.storage.publication import Publication
 
 INDEX = "report/index.html"
@@ -32,20 +32,13 @@ class Shown:
     def anchor(self) -> str:
         return "a" + fingerprint(self.answer.key)
 
-    @property
-    def time(self) -> datetime:
-        time = self.answer.answered_at or self.answer.first_seen_at
-        assert time
-        return time
-
 
 @dataclass(frozen=True)
 class Waiting:
     """An answer that a teacher should look at."""
 
     link: str
-    item_id: str
-    reason: str
+    answer: MarkedAnswer
 
 
 @dataclass(frozen=True)
@@ -59,7 +52,7 @@ class Seat:
     gaps: list[str]
     waiting: list[Waiting]
     abilities: dict[str, Cell]
-    issues: dict[tuple[str, str, str], tuple[str, str]]
+    issues: dict[tuple[str, str, str], highlights.Said]
     sheet: str  # A link, if they answered tonight.
 
     @property
@@ -77,7 +70,10 @@ class Report:
         images: previews.Previews,
         as_of: str,
         tonight: Sequence[MarkedAnswer],
+        only_classes: Collection[str] | None = None,
     ) -> None:
+        self._only_classes, self._hashes = only_classes, Gone(store.tenant)
+        self._titles = {each.class_id: each.title for each in store.classes.where() if each.title}
         self._publication, self._store, self._images, self._as_of = publication, store, images, as_of
         self._graph = store.graph.load()
         self._tonight, self._keys = tonight, {each.key for each in tonight}
@@ -95,16 +91,19 @@ class Report:
         figures = (each for standing in standings for found in standing.recommendations for each in found.figures)
         self._images.add((each.figure, each.page) for each in figures if each.figure and each.figure.uri)
         for student in self._store.students(list(by_id)):
+            if self._only_classes is not None:
+                student = replace(student, class_ids=tuple(e for e in student.class_ids if e in self._only_classes))
             self._write_student(student, by_id[student.student_id], by_student[student.student_id])
 
-    def write_classes(self, rejections: Sequence[Rejection]) -> None:
+    def write_classes(self, rejections: Sequence[Rejection], page_counts: Mapping[str, int]) -> None:
         """And then the district."""
         classes = defaultdict(list)
         for seat in sorted(self._seats, key=lambda seat: natural(seat.label)):
             for class_id in seat.student.class_ids or ("",):
                 classes[class_id].append(seat)
         names = {class_id: class_id or ("No class" if len(classes) > 1 else "All students") for class_id in classes}
-        order = sorted(classes, key=lambda class_id: (not class_id, natural(class_id)))
+        names |= {class_id: self._titles[class_id] for class_id in classes.keys() & self._titles.keys()}
+        order = sorted(classes, key=lambda class_id: (not class_id, natural(names[class_id]), class_id))
         rows = [self._write_class(class_id, names[class_id], classes[class_id]) for class_id in order]
         self._write(
             INDEX,
@@ -117,18 +116,16 @@ class Report:
             statuses=Counter(answer.status for answer in self._tonight),
             rejections=rejections[:REJECTIONS_SHOWN],
             rejected=len(rejections),
+            page_counts=page_counts,
+            is_whole=self._only_classes is None,
         )
 
     def _write_student(self, student: Student, standing: Standing, answers: list[Shown]) -> None:
         answers.sort(
-            key=lambda each: (-each.time.toordinal(), natural(each.item.item_id), natural(each.answer.attempt))
+            key=lambda each: (-each.answer.time.toordinal(), natural(each.item.item_id), natural(each.answer.attempt))
         )
         link = self._link("students", student.student_id)
-        waiting = [
-            Waiting(f"{link}#{each.anchor}", each.item.item_id, each.answer.review_reason)
-            for each in answers
-            if each.answer.status == "review"
-        ]
+        waiting = [Waiting(f"{link}#{each.anchor}", each.answer) for each in answers if each.answer.status == "review"]
         gaps = [each.concept_id for each in standing.recommendations if each.action != "start"]
         seat = Seat(
             student,
@@ -146,7 +143,7 @@ class Report:
             f"report/{link}",
             "student.html",
             seat=seat,
-            classes=[(class_id, self._link("classes", class_id)) for class_id in student.class_ids or ("",)],
+            classes=[(self._titles.get(e, e), self._link("classes", e)) for e in student.class_ids or ("",)],
             mastery=sorted(standing.mastery, key=lambda each: each.p_mastery),
             recommendations=standing.recommendations,
             answers={each.answer.key[1:]: each for each in answers},
@@ -165,7 +162,7 @@ class Report:
 
     def _write_class(self, class_id: str, name: str, seats: Sequence[Seat]) -> HeatRow:
         link = self._link("classes", class_id)
-        rows = [HeatRow(each.label, each.link, each.cells) for each in seats]
+        rows = [HeatRow(each.label, each.link, each.cells, each.student.student_id) for each in seats]
         whole = HeatRow(name, link, mean_cells(each.cells for each in seats))
         groups = defaultdict(list)
         for seat in seats:
@@ -186,13 +183,25 @@ class Report:
         return whole
 
     def _link(self, folder: str, identifier: str) -> str:
-        """A URL holds no name or identifier."""
-        return f"{folder}/{fingerprint(self._store.tenant, identifier)}.html"
+        """A URL holds no name or identifier. A student's is the hash by which erasure finds the page."""
+        name = (
+            fingerprint(self._store.tenant, "class", identifier)
+            if folder == "classes"
+            else self._hashes.student(identifier)
+        )
+        return f"{folder}/{name}.html"
+
+    def _owners(self, student_id: str = "", answers: Iterable[highlights.AnswerKey] = ()) -> str:
+        """For the comments round a part of a page that must go when any of these does."""
+        hashes = [self._hashes.student(student_id)] if student_id else []
+        return " ".join(
+            [*hashes, *(e for key in answers for e in (self._hashes.student(key[0]), self._hashes.answer(key)))]
+        )
 
     def _write(self, name: str, template: str, **values: Any) -> None:
         root = "../" * (name.count("/") - 1)
         names = {"name_of": self._graph.name_of, "label_of": self._graph.label_of, "anchor_of": fingerprint}
-        values |= {"highlights": highlights, "ability_names": ABILITIES}
+        values |= {"highlights": highlights, "ability_names": ABILITIES, "owners": self._owners}
         self._publication.write(
             name, render(template, root=root, bands=BANDS, as_of=self._as_of, **names, **values).encode()
         )

@@ -1,13 +1,15 @@
-"""results.csv, results.parquet, mastery.csv, abilities.csv and recommendations.csv."""
+"""results.csv, results.parquet, pages.csv, mastery.csv, abilities.csv and recommendations.csv."""
 
 import json
 from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from kg_store import MarkedAnswer
-from slatewise.records import ABILITIES, Mastery, Standing
+from kg_store import MarkedAnswer, Page, Sheet
+from slatewise.records import ABILITIES, Box, Mastery, Origin, Standing
 from slatewise.reports.spreadsheets import to_csv
 from slatewise.storage.publication import Publication
 
@@ -46,18 +48,46 @@ RESULTS = pa.schema(
         **dict.fromkeys(("strengths", "issues", "suggestions"), pa.list_(pa.string())),
         "summary": pa.string(),
         "written_by": pa.string(),
+        "scan_file": pa.string(),
     }
 )
 
 
 def write_results(publication: Publication, answers: Sequence[MarkedAnswer]) -> None:
-    columns = {name: [getattr(answer, name) for answer in answers] for name in RESULTS.names}
+    columns = {name: [getattr(answer, name) for answer in answers] for name in RESULTS.names[:-1]}
+    columns["findings"] = list(map(findings_on_page, answers))
+    columns["scan_file"] = [each.origin.get("file") for each in answers]
     sink = pa.BufferOutputStream()
     pq.write_table(pa.table(columns, RESULTS), sink)
     publication.write("results.parquet", sink.getvalue().to_pybytes())
     for name in (each.name for each in RESULTS if pa.types.is_nested(each.type)):
         columns[name] = [json.dumps(each, ensure_ascii=False) for each in columns[name]]
     publication.write("results.csv", to_csv(RESULTS.names, zip(*columns.values(), strict=True)))
+
+
+def findings_on_page(answer: MarkedAnswer) -> list[dict[str, Any]]:
+    """With boxes on the page of the user's own file, in place of the cut that was read."""
+    if not (origin := Origin.of(answer.origin)):
+        return answer.findings
+    return [each | {"box": each["box"] and asdict(origin.on_page(Box(**each["box"])))} for each in answer.findings]
+
+
+def write_pages(publication: Publication, pages: Sequence[Page], missing: Sequence[Sheet]) -> None:
+    rows: list[Sequence[object]] = [
+        (e.file, e.page, e.status, e.student_id, ";".join(cut["item_id"] for cut in e.cuts), e.reason) for e in pages
+    ]
+    rows += [
+        (
+            "",
+            "",
+            "missing",
+            e.student_id,
+            ";".join(box[0] for box in e.boxes),
+            f"Page {e.page} of their worksheet is in no scan.",
+        )
+        for e in missing
+    ]
+    publication.write("pages.csv", to_csv(["file", "page", "status", "student_id", "items", "reason"], rows))
 
 
 class StandingTables:

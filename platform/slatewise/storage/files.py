@@ -4,9 +4,12 @@ import io
 import os
 import posixpath
 import secrets
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import BinaryIO
@@ -30,6 +33,10 @@ class File:
     name: str
     size: int
     stamp: str
+
+    @property
+    def modified(self) -> datetime:
+        return datetime.fromtimestamp(int(self.stamp.split(":")[1]) / 1e9, UTC)
 
 
 def to_uri(location: Location) -> str:
@@ -77,15 +84,32 @@ def write_bytes(uri: str, data: bytes) -> None:
     if uri.startswith(S3):
         with _s3(uri) as (system, path), system.open_output_stream(path, compression=None) as stream:
             stream.write(data)
+    else:
+        with writing(uri, 0o666) as file:
+            file.write(data)
+
+
+@contextmanager
+def writing(uri: str, mode: int = 0o600) -> Iterator[BinaryIO]:
+    """The same for a file that may not fit in memory. By default only its owner can read it."""
+    if uri.startswith(S3):
+        with tempfile.TemporaryFile() as file:
+            yield file
+            file.seek(0)
+            with _s3(uri) as (system, path), system.open_output_stream(path, compression=None) as stream:
+                shutil.copyfileobj(file, stream)
         return
     target = Path(uri)
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".{secrets.token_hex(8)}{PARTIAL}")
-    with partial.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(target)
+    try:
+        with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT, mode), "wb") as output:
+            yield output
+            output.flush()
+            os.fsync(output.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def delete(uri: str) -> None:

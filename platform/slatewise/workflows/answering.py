@@ -3,32 +3,46 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from kg_store import MarkedAnswer, Store, StoredItem
+from kg_store import MarkedAnswer, Move, Store, StoredItem
 from slatewise.config import Settings
 from slatewise.intake.cells import Spellings
 from slatewise.intake.items import check_item
 from slatewise.intake.lexicon import with_lexicon
-from slatewise.records import Answer, Item, NotFoundError, Term
+from slatewise.intake.pages import Decoder
+from slatewise.records import Answer, InputError, Item, NotFoundError, Term
+from slatewise.reports.previews import keep_scans
 from slatewise.storage import files
+from slatewise.storage.ledger import Ledger
 from slatewise.storage.pictures import keep_picture, kept_picture
 from slatewise.workflows import evidence
 from slatewise.workflows.assess import Marked, Work
 from slatewise.workflows.background import with_backgrounds
 from slatewise.workflows.graph import place_items
-from slatewise.workflows.mastery import Learner
+from slatewise.workflows.mastery import Learner, no_student
 
 
 class Answering:
     """`mark` reads the scan, if there is one, and runs the item's model."""
 
-    def __init__(self, store: Store, learner: Learner, settings: Settings, mark: Callable[[Work], Marked]) -> None:
-        self._store, self._learner, self._settings, self._mark = store, learner, settings, mark
+    def __init__(
+        self, store: Store, learner: Learner, decoder: Decoder, settings: Settings, mark: Callable[[Work], Marked]
+    ) -> None:
+        self._store, self._learner, self._decoder, self._settings, self._mark = store, learner, decoder, settings, mark
+        self._ledger = Ledger(settings)
 
     def stored_item(self, item_id: str) -> Item:
         """As a night or an earlier answer last gave it."""
         stored = self._store.newest_item(item_id)
         if not (stored and stored.reference_answers):
             raise NotFoundError(f"there is no item {item_id[:100]!r}: send its question and reference_answer")
+        return self._as_item(stored)
+
+    def item_of(self, answer: MarkedAnswer) -> Item:
+        """The version that it was marked against."""
+        return self._as_item(self._store.items([answer.item_id])[answer.item_id, answer.item_version])
+
+    def _as_item(self, stored: StoredItem) -> Item:
+        item_id = stored.item_id
         picture = kept_picture(stored.picture_sha256, self._settings) if stored.picture_sha256 else None
         if picture and not files.list_files(picture.uri):
             raise NotFoundError(f"the picture of item {item_id[:100]!r} is not kept: send the whole item")
@@ -59,9 +73,11 @@ class Answering:
         return item
 
     def student_id(self, written: str) -> str:
-        """As a roster spells it."""
+        """As a roster spells it. One who was erased does not come back."""
         if self._store.revisions([written]):
             return written
+        if self._ledger.gone().has_student(written):
+            raise no_student(written)
         return Spellings(self._store.spelt_alike(written)).find(written) or written
 
     def try_out(self, item: Item, answer: Answer) -> MarkedAnswer:
@@ -70,11 +86,18 @@ class Answering:
 
     def submit(self, item: Item, answer: Answer) -> MarkedAnswer:
         """When this returns, the mark and its evidence are stored. The same attempt again gets the same mark."""
-        if work := evidence.unmarked(self._store, {item.item_id: item}, [answer]):
-            marked = self._mark(with_backgrounds(work, self._store, self._learner)[0])
-            evidence.record_items(self._store, [item], as_newest=False)  # Its concepts may have been renamed.
-            evidence.record_marks(self._store, [marked], self._store.graph.newest())
+        if self._store.moves.where(former=Move.hash_of(answer.key)):
+            raise InputError("a teacher has given this attempt to another student")
+        for work in evidence.unmarked(self._store, {item.item_id: item}, [answer]):
+            self._store.save_answers([self.marked(*work)])
+            keep_scans([answer], self._settings, self._decoder)
         return self._store.answers_by_key([answer.key])[answer.key]
+
+    def marked(self, item: Item, answer: Answer) -> MarkedAnswer:
+        """Worded for its student, and ready to store."""
+        marked = self._mark(with_backgrounds([(item, answer)], self._store, self._learner)[0])
+        evidence.record_items(self._store, [item], as_newest=False)  # Its concepts may have been renamed.
+        return evidence.as_stored(marked, self._store.graph.newest())
 
 
 def _terms(stored: StoredItem) -> tuple[Term, ...]:

@@ -37,6 +37,7 @@ from slatewise.records import (
 from slatewise.reports.heatmap import cells_of, mean_cells
 from slatewise.reports.neighbourhood import draw_neighbourhood
 from slatewise.storage import files
+from slatewise.storage.ledger import Ledger
 from slatewise.workflows import graph as graphs
 from slatewise.workflows.assess import Assess, ReadScans
 from slatewise.workflows.background import with_backgrounds
@@ -60,7 +61,7 @@ class Slatewise:
     def __init__(self, *, progress: Progress = no_progress, **settings: Any) -> None:
         self.settings, self._progress = Settings(**settings), progress
         self._last_corpus: tuple[object, Corpus] | None = None
-        self._decoder = Decoder(self.settings)
+        self._decoder, self._ledger = Decoder(self.settings), Ledger(self.settings)
         self._read_scans = ReadScans(self.settings, usable_cores())
 
     def __enter__(self) -> Self:
@@ -245,6 +246,8 @@ class Slatewise:
         """Add an answer that is already marked, from 0 to 1. The same attempt, or else time, replaces its mark."""
         _require_list(concepts=concepts)
         answer = new_answer(student_id, item_id, attempt, answered_at, score=score)
+        if self._ledger.gone().has_student(answer.student_id):
+            raise InputError("this student was erased: `slatewise student readmit` lets the identifier be used again")
         record_score(self.store, answer, [identifier(each, "a concept") for each in dict.fromkeys(concepts)])
 
     def mastery(self, student_id: str, *, as_of: date | None = None) -> list[Mastery]:

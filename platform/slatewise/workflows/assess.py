@@ -6,6 +6,7 @@ from functools import cache, cached_property, partial
 
 from slatewise.config import PRETRAINED, Settings
 from slatewise.hardware import Hardware
+from slatewise.intake.answers import MAX_CHARACTERS
 from slatewise.intake.ocr import ScanReader
 from slatewise.intake.pages import DECODING_REVISION, Decoder
 from slatewise.models.diagnosis.abilities import AbilityMatrix
@@ -17,6 +18,7 @@ from slatewise.models.feedback.model import DECODER, FeedbackModel
 from slatewise.models.feedback.predictor import FeedbackPredictor
 from slatewise.models.judging import JUDGING_REVISION
 from slatewise.models.towers import Towers
+from slatewise.models.towers.handwriting import HandwritingTower
 from slatewise.models.towers.weights import weights_version
 from slatewise.records import (
     Answer,
@@ -26,6 +28,7 @@ from slatewise.records import (
     Judgement,
     Kind,
     Placed,
+    Reading,
     Rejection,
     Response,
     fingerprint,
@@ -86,23 +89,30 @@ class Markers:
 
 
 class ReadScans:
+    """The handwriting model is loaded when the first line needs it."""
+
     def __init__(self, settings: Settings, threads: int) -> None:
         self._settings, self._threads = settings, threads
+        self._reader = ScanReader(Decoder(settings), threads, lambda lines: self.handwriting(lines))
 
     def __call__(self, batch: Sequence[Work]) -> list[Work | Rejection]:
         return [self._read(item, answer) for item, answer in batch]
 
+    @cached_property
+    def handwriting(self) -> HandwritingTower:
+        return HandwritingTower(self._settings.handwriting_model, self._settings.hardware("cpu", self._threads))
+
     def _read(self, item: Item, answer: Answer) -> Work | Rejection:
         if answer.scan is None or answer.reading is not None:
             return item, answer
+        origin = answer.origin
         try:
-            return item, replace(answer, reading=self._reader.read(answer.scan, item.question))
+            reading = self._reader.read(answer.scan, item.question, is_cut=bool(origin and origin.matrix))
         except InputError as error:
             return Rejection(answer.source, f"{answer.scan.uri.rpartition('/')[2]} {error}")
-
-    @cached_property
-    def _reader(self) -> ScanReader:
-        return ScanReader(Decoder(self._settings), self._threads)
+        if len(reading.text) > MAX_CHARACTERS:
+            reading = Reading(reading.text[:MAX_CHARACTERS], "It is too long to be marked.", reading.reader_version)
+        return item, replace(answer, reading=replace(reading, doubt=(origin and origin.doubt) or reading.doubt))
 
 
 class Assess:
@@ -128,7 +138,7 @@ class Assess:
         return item, answer, replace(assessment, model_version=self._markers.version(item.kind))
 
 
-MARK = Job(ReadScans, Assess, gigabytes=3.5)
+MARK = Job(ReadScans, Assess, gigabytes=4.5)
 
 
 def _legible(item: Item, answer: Answer) -> Response | None:

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
+from kg_store import Output, Store
 from slatewise.config import Settings
 from slatewise.hardware import Hardware
 from slatewise.intake.decoding import Pixels
@@ -15,6 +17,7 @@ from slatewise.models.towers.weights import weights_folder
 from slatewise.records import Document, InputError, Rejection
 from slatewise.storage import files
 from slatewise.storage.embeddings import INDEX, EmbeddedPage, EmbeddingFolder, Vector
+from slatewise.storage.ledger import Ledger
 from slatewise.storage.publication import Publication
 from slatewise.workflows.running import Job, Runner, run_here
 from slatewise.workflows.summary import Progress, Summary, no_progress
@@ -83,6 +86,8 @@ def embed_corpus(
     with files.sole_writer(out):
         publication = Publication(out, "embed")
         publication.claim(source=source)
+        with Store(settings.store_url, settings.tenant) as store:
+            store.outputs.save([Output(out, "embed", {"inputs": [source]}, datetime.now(UTC))])
         run = _Run(EmbeddingFolder(files.join(out, "embeddings")), settings, summary, progress)
         names = {file.name for file in found}
         held = {path for path, _ in run.folder.pages}
@@ -104,7 +109,8 @@ def embed_corpus(
                 files.delete(files.join(out, INDEX))  # So that no vector outlives its page.
             for name in run.folder.part_names:
                 publication.keep(f"embeddings/{name}")
-        rejections = [rejection for _, rejection in sorted(run.rejections.items())]
+        rejections = [each for _, each in sorted(run.rejections.items()) if not run.gone.is_named_in(each.source)]
+        summary.skipped += len(run.rejections) - len(rejections)
         summary.publish(publication, rejections, source=source, model=summary.model_version)
     return summary
 
@@ -115,6 +121,7 @@ class _Run:
         self.folder, self._settings, self._summary, self._progress = folder, model.pinned(settings), summary, progress
         self._tower = model.towers.image
         self._model = summary.model_version = model.version
+        self.gone = Ledger(settings).gone()
         self.rejections: dict[tuple[str, int], Rejection] = {}
         self._documents: dict[str, Document] = {}
         self._missing: dict[Content, list[EmbeddedPage]] = defaultdict(list)
@@ -157,14 +164,14 @@ class _Run:
             self.folder.flush()
 
     def is_current(self, page: EmbeddedPage) -> bool:
-        document = self._documents.get(page.path)
+        document = None if self.gone.has_page(page.sha256, page.page) else self._documents.get(page.path)
         return document is not None and (document.sha256, self._model) == (page.sha256, page.model)
 
     def _expect(self, file: files.File, document: Document) -> None:
         self._documents[file.name] = document
         for number in range(1, document.pages + 1):
             page = EmbeddedPage(file.name, number, document.pages, document.sha256, file.stamp, self._model)
-            if self.folder.pages.get(page.key) == page:
+            if self.folder.pages.get(page.key) == page or self.gone.has_page(page.sha256, number):
                 self._summary.skipped += 1
             else:
                 self._missing[page.sha256, number].append(page)

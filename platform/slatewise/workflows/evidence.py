@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, astuple, replace
-from datetime import datetime
+from datetime import UTC, datetime
 
-from kg_store import MarkedAnswer, Store, StoredItem
+from kg_store import MarkedAnswer, Move, Store, StoredItem
+from kg_store.rows import BY_TEACHER
 from slatewise.intake.ocr import reader_version
-from slatewise.records import Answer, Box, Document, Item, Placed, Reading, fingerprint, verdict_of
+from slatewise.records import Answer, Box, Document, Item, Origin, Placed, Reading, fingerprint, verdict_of
 from slatewise.workflows.assess import Marked, Markers, Work, by_teacher
 
 Key = tuple[str, str, str]
@@ -51,6 +52,7 @@ def as_stored(marked: Marked, graph_version: int) -> MarkedAnswer:
         reader_version=reading.reader_version,
         transcript_words=[[each.start, each.end, *astuple(each.box)] for each in reading.words],
         answered_at=answer.answered_at,
+        origin=asdict(answer.origin) if answer.origin else {},
         **{**asdict(assessment), "findings": [asdict(finding) for finding in assessment.findings]},
     )
 
@@ -72,6 +74,10 @@ def record_score(store: Store, answer: Answer, concepts: Sequence[str]) -> None:
         store.save_items([item], as_newest=bool(concepts) and not seen)
     assert answer.teacher_score is not None
     kept = before or MarkedAnswer(*answer.key, "", "ok", None)
+    if kept.corrected_at:
+        kept = replace(
+            kept, corrections=kept.corrections | {"score": answer.teacher_score}, corrected_at=datetime.now(UTC)
+        )
     when = answer.answered_at or kept.answered_at
     store.save_answers([with_score(replace(kept, item_version=item.version, answered_at=when), answer.teacher_score)])
 
@@ -80,7 +86,14 @@ def with_score(stored: MarkedAnswer, score: float) -> MarkedAnswer:
     """As `by_teacher`, for a mark that is stored."""
     if (stored.status, stored.verdict) == ("ok", verdict_of(score)):
         return replace(stored, score=score, marked_by="teacher")
-    return replace(stored, **asdict(by_teacher(score)) | {"model_version": stored.model_version})
+    return replace(stored, **asdict(replace(by_teacher(score), model_version=stored.model_version)))
+
+
+def as_moved(store: Store, answers: Sequence[Answer]) -> list[Answer]:
+    """Each under the student that a teacher has given it to."""
+    moves = {each.former: each for each in store.moves.where()}
+    found = ((each, moves.get(Move.hash_of(each.key)) if moves else None) for each in answers)
+    return [replace(each, student_id=to.student_id, attempt=to.attempt) if to else each for each, to in found]
 
 
 def unmarked(
@@ -92,8 +105,8 @@ def unmarked(
     for answer in answers:
         item, stored = items[answer.item_id], marks.get(answer.key)
         if stored:
-            before = _as_answer(stored)
-            answer = _with_what_is_known(answer, before)
+            before = as_answer(stored)
+            answer = _with_what_is_known(answer, before, "score" in stored.corrections)
             versions = item.version, markers.version(item.kind) if markers else stored.model_version
             if _content(answer) == _content(before) and versions == (stored.item_version, stored.model_version):
                 continue
@@ -113,13 +126,13 @@ def outdated(store: Store, items: Mapping[str, Item], tonight: Sequence[Answer])
         if old.version != item.version and not old.version.startswith(RECORDED):
             earlier = [stored for stored in store.answers_to(old.item_id, old.version) if stored.key not in keys]
             if old.task == item.task:
-                work += [(item, _as_answer(stored)) for stored in earlier]
+                work += [(item, as_answer(stored)) for stored in earlier]
             elif earlier:
                 reworded.add(item.item_id)
     return work, sorted(reworded)
 
 
-def _as_answer(stored: MarkedAnswer) -> Answer:
+def as_answer(stored: MarkedAnswer) -> Answer:
     scanned = stored.scan_sha256 is not None
     words = tuple(Placed(start, end, Box(*box)) for start, end, *box in stored.transcript_words)
     return Answer(
@@ -129,15 +142,16 @@ def _as_answer(stored: MarkedAnswer) -> Answer:
         Reading(stored.transcript or "", stored.transcript_doubt, stored.reader_version, words) if scanned else None,
         stored.score if stored.marked_by == "teacher" else None,
         stored.answered_at,
+        origin=Origin.of(stored.origin),
     )
 
 
-def _with_what_is_known(answer: Answer, before: Answer) -> Answer:
-    """A scan is read once, and a teacher's score stands until a teacher gives another."""
-    if answer.teacher_score is None:
+def _with_what_is_known(answer: Answer, before: Answer, was_reviewed: bool) -> Answer:
+    """A scan is read once, and a teacher's score stands until a teacher gives another. No table outranks review."""
+    if answer.teacher_score is None or was_reviewed:
         answer = replace(answer, teacher_score=before.teacher_score)
     same_scan = answer.scan and before.scan and answer.scan.sha256 == before.scan.sha256
-    if same_scan and before.reading and before.reading.reader_version == reader_version():
+    if same_scan and before.reading and before.reading.reader_version in (reader_version(), BY_TEACHER):
         answer = replace(answer, reading=before.reading)
     return answer
 

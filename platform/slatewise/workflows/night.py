@@ -1,35 +1,33 @@
 """`slatewise run`: from a drop to marks, mastery and the report."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from functools import partial
 
-from kg_store import Store
+from kg_store import Output, Page, Store
 from slatewise.config import Settings
-from slatewise.hardware import usable_cores
 from slatewise.intake.drop import Drop, read_drop
 from slatewise.intake.pages import Decoder
-from slatewise.models.embedding.predictor import EmbeddingModel, EmbeddingPredictor
-from slatewise.models.towers import Towers
 from slatewise.models.towers.weights import weights_folder
-from slatewise.records import Rejection, Standing
+from slatewise.records import Rejection
 from slatewise.reports import pages, results
-from slatewise.reports.previews import Previews
+from slatewise.reports.previews import Previews, keep_scans
 from slatewise.storage import files
+from slatewise.storage.ledger import Ledger
 from slatewise.storage.pictures import keep_picture
 from slatewise.storage.publication import Publication
 from slatewise.workflows import evidence
 from slatewise.workflows.assess import MARK, Markers, Work, by_teacher
 from slatewise.workflows.background import with_backgrounds
-from slatewise.workflows.corpus import Corpus
 from slatewise.workflows.graph import place_items
-from slatewise.workflows.mastery import Learner, today
-from slatewise.workflows.material import Material
-from slatewise.workflows.recommend import Recommender
+from slatewise.workflows.mastery import today
+from slatewise.workflows.privacy.erasure import apply_ledger
+from slatewise.workflows.reporting import Contents, Reporter
 from slatewise.workflows.running import Runner, run_here
+from slatewise.workflows.stacks import Stacks
 from slatewise.workflows.summary import Progress, Summary, no_progress
 
 ANSWERS_PER_BATCH = (16, 128)  # Least and most. A batch is what a killed job may have to do again.
@@ -38,10 +36,12 @@ PAGE_AS_ANSWERS = 16  # Reading a scanned page costs about this many typed answe
 
 @dataclass
 class NightSummary(Summary):
-    """An input is a row of the answers table, or any other row or scan that was rejected."""
+    """An input is an answer, or a row or scan that was rejected. `pages` counts the stacks' pages by status."""
 
     statuses: dict[str, int] = field(default_factory=dict)
+    pages: dict[str, int] = field(default_factory=dict)
     students: int = 0
+    of_erased_students: int = 0  # Inputs, which are among those skipped.
     earlier_answers_remarked: int = 0
     concepts_added: list[str] = field(default_factory=list)
     graph_version: int = 0
@@ -60,94 +60,138 @@ def run_night(
     progress: Progress = no_progress,
 ) -> NightSummary:
     """Marks are stored batch by batch, and the output is written from the store, so a rerun carries on."""
-    summary, out = NightSummary(), files.to_uri(out)
+    summary, source, out = NightSummary(), files.to_uri(drop_location), files.to_uri(out)
     progress("Reading the drop", 0, None)
     with summary.timing("intake"):
-        markers, drop = Markers(settings), read_drop(files.to_uri(drop_location), settings)
-    summary.inputs, summary.warnings = len(drop.answers) + len(drop.rejected), drop.warnings
+        markers, drop = Markers(settings), read_drop(source, settings, partial(_known_students, settings))
     with (
         files.sole_writer(out),
         Store(settings.store_url, settings.tenant) as store,
         closing(Decoder(settings)) as decoder,
     ):
-        publication = Publication(out, "run")
-        publication.claim(tenant=settings.tenant)
-        learner, towers = Learner(store, settings).pinned(), Towers(settings, settings.hardware("cpu", usable_cores()))
-        material = Material(
-            EmbeddingPredictor(EmbeddingModel.in_use(settings), towers), store, learner, decoder, progress
-        )
-        corpus = Corpus(files.to_uri(figures), material) if figures else None
-        summary.learner_version, summary.as_of = learner.tracer.version, str(as_of or today())
+        publication = _claim(out, source, store)
+        reporter = Reporter(store, decoder, settings, as_of, figures, progress)
+        summary.learner_version, summary.as_of = reporter.learner.tracer.version, str(as_of or today())
+        night = _Night(drop, store, markers, summary, runner, progress)
+        with summary.timing("split"):
+            night.split_stacks()
         with summary.timing("plan"):
-            work = _record_scores(_plan(drop, store, markers, summary), store, markers, summary)
-            work = with_backgrounds(work, store, learner, {answer.key for answer in drop.answers})
+            work = night.record_scores(night.plan())
+            work = with_backgrounds(work, store, reporter.learner, {each.key for each in drop.answers})
         with summary.timing("mark"):
-            unreadable = _mark(work, store, markers, summary, runner, progress)
+            night.mark(work, decoder)
         progress("Writing the report", 0, None)
         with summary.timing("report"):
-            for picture in filter(None, (item.picture for item in drop.items.values())):
-                material.features(picture, 1)  # So that it can be recommended.
-            standings = partial(Recommender(store, learner, material, corpus).standings, as_of=as_of)
-            _write_output(drop, unreadable, standings, store, publication, settings, summary)
-        summary.publish(publication, [*drop.rejected, *unreadable], owned=pages.OWNED, tenant=settings.tenant)
+            night.report(publication, reporter)
+        summary.publish(publication, drop.rejected, owned=pages.OWNED, tenant=settings.tenant)
     return summary
 
 
-def _plan(drop: Drop, store: Store, markers: Markers, summary: NightSummary) -> list[Work]:
-    placed = place_items(store, drop.items)
-    items, summary.concepts_added, summary.graph_version = placed.items, placed.added, placed.graph.version
-    summary.warnings += placed.warnings
-    store.save_students(drop.students or [])
-    for picture in filter(None, (item.picture for item in items.values())):
-        keep_picture(picture, markers.settings)
-    evidence.record_items(store, items.values())
-    tonight = evidence.unmarked(store, items, drop.answers, markers)
-    summary.skipped = len(drop.answers) - len(tonight)
-    earlier, reworded = evidence.outdated(store, items, drop.answers)
-    summary.earlier_answers_remarked = len(earlier)
-    summary.warnings += [
-        f"item {item_id!r} has another question or picture than before, so its earlier answers keep their marks"
-        for item_id in reworded
-    ]
-    return tonight + earlier
+def _known_students(settings: Settings) -> list[str]:
+    with Store(settings.store_url, settings.tenant) as store:
+        return store.student_ids()
 
 
-def _record_scores(work: list[Work], store: Store, markers: Markers, summary: NightSummary) -> list[Work]:
-    """A teacher's score with no answer needs no model. It is stored first, and so is background to the rest."""
-    rest, marks = [], []
-    for item, answer in work:
-        if answer.teacher_score is None or answer.typed or answer.scan:
-            rest.append((item, answer))
-        else:
-            marks.append(
-                (item, answer, replace(by_teacher(answer.teacher_score), model_version=markers.version(item.kind)))
-            )
-    evidence.record_marks(store, marks, summary.graph_version)
-    summary.processed += sum(bool(answer.source) for _, answer, _ in marks)
-    return rest
+def _claim(out: str, source: str, store: Store) -> Publication:
+    publication = Publication(out, "run")
+    publication.claim(tenant=store.tenant)
+    earlier = (uri for each in store.outputs.where(uri=out) for uri in each.details.get("inputs", ()))
+    store.outputs.save([Output(out, "run", {"inputs": sorted({source, *earlier})}, datetime.now(UTC))])
+    return publication
 
 
-def _mark(
-    work: list[Work], store: Store, markers: Markers, summary: NightSummary, runner: Runner, progress: Progress
-) -> list[Rejection]:
-    """Returns the answers whose scans turned out to be unreadable, in the drop's order."""
-    if not work:
-        return []
-    progress("Loading the models", 0, None)
-    for source in {source for kind in {item.kind for item, _ in work} for source in markers.sources(kind)}:
-        weights_folder(source)  # Once, before any worker wants them.
-    rejected: dict[str, Rejection] = {}
-    finished, started = 0, datetime.now(UTC)
-    with closing(runner(MARK, list(_batches(work)), markers.settings)) as batches:
-        for done in batches:
-            marks = [each for each in done.result if not isinstance(each, Rejection)]
-            rejected.update((each.source, each) for each in done.result if isinstance(each, Rejection))
-            evidence.record_marks(store, marks, summary.graph_version, started)
-            summary.processed += sum(bool(answer.source) for _, answer, _ in marks)  # Earlier nights' have none.
-            summary.device = done.device
-            finished += len(done.result)
-            progress("Marking answers", finished, len(work))
-    return [rejected[answer.source] for _, answer in work if answer.source in rejected]
+class _Night:
+    """Its steps, in order. `drop` gains the answers that were cut from stacks, and the scans that were rejected."""
+
+    def __init__(
+        self, drop: Drop, store: Store, markers: Markers, summary: NightSummary, runner: Runner, progress: Progress
+    ) -> None:
+        self.drop, self._store, self._markers, self._summary = drop, store, markers, summary
+        self._settings, self._runner, self._progress = markers.settings, runner, progress
+        self._stacks, self._ledger, self._pages = Stacks(store, self._settings), Ledger(self._settings), list[Page]()
+
+    def split_stacks(self) -> None:
+        self.drop.answers = evidence.as_moved(self._store, self.drop.answers)
+        self._leave_out_erased()
+        if roster := self.drop.roster:
+            self._store.save_students(roster.students, roster.classes)
+        self._pages, rejected = self._stacks.split(self.drop.stacks, self._ledger.gone(), self._runner, self._progress)
+        self.drop.add(self._stacks.answers(self._pages), rejected)
+
+    def plan(self) -> list[Work]:
+        store, summary, answers = self._store, self._summary, self.drop.answers
+        summary.inputs = len(answers) + len(self.drop.rejected) + summary.of_erased_students
+        placed = place_items(store, self.drop.items)
+        items, summary.concepts_added, summary.graph_version = placed.items, placed.added, placed.graph.version
+        for picture in self.drop.pictures:
+            keep_picture(picture, self._settings)
+        evidence.record_items(store, items.values())
+        tonight = evidence.unmarked(store, items, answers, self._markers)
+        summary.skipped = len(answers) - len(tonight) + summary.of_erased_students
+        earlier, reworded = evidence.outdated(store, items, answers)
+        summary.earlier_answers_remarked = len(earlier)
+        summary.warnings = self.drop.warnings + placed.warnings
+        summary.warnings += [
+            f"item {item_id!r} has another question or picture than before, so its earlier answers keep their marks"
+            for item_id in reworded
+        ]
+        return tonight + earlier
+
+    def record_scores(self, work: list[Work]) -> list[Work]:
+        """A teacher's score with no answer needs no model. It is stored first, and so is background to the rest."""
+        rest, marks = [], []
+        for item, answer in work:
+            if answer.teacher_score is None or answer.typed or answer.scan:
+                rest.append((item, answer))
+            else:
+                version = self._markers.version(item.kind)
+                marks.append((item, answer, replace(by_teacher(answer.teacher_score), model_version=version)))
+        evidence.record_marks(self._store, marks, self._summary.graph_version)
+        self._summary.processed += sum(bool(answer.source) for _, answer, _ in marks)
+        return rest
+
+    def mark(self, work: list[Work], decoder: Decoder) -> None:
+        if not work:
+            return
+        self._progress("Loading the models", 0, None)
+        for source in {source for kind in {item.kind for item, _ in work} for source in self._markers.sources(kind)}:
+            weights_folder(source)  # Once, before any worker wants them.
+        rejected: dict[str, Rejection] = {}
+        summary, finished, started = self._summary, 0, datetime.now(UTC)
+        with closing(self._runner(MARK, list(_batches(work)), self._settings)) as batches:
+            for done in batches:
+                marks = [each for each in done.result if not isinstance(each, Rejection)]
+                rejected.update((each.source, each) for each in done.result if isinstance(each, Rejection))
+                evidence.record_marks(self._store, marks, summary.graph_version, started)
+                keep_scans((answer for _, answer, _ in marks), self._settings, decoder)
+                summary.processed += sum(bool(answer.source) for _, answer, _ in marks)  # Earlier nights' have none.
+                summary.device = done.device
+                finished += len(done.result)
+                self._progress("Marking answers", finished, len(work))
+        self.drop.rejected += [rejected[each.source] for each in self.drop.answers if each.source in rejected]
+        self.drop.answers = [each for each in self.drop.answers if each.source not in rejected]
+
+    def report(self, publication: Publication, reporter: Reporter) -> None:
+        self._leave_out_erased()  # Again, for any who were erased meanwhile.
+        drop, summary = self.drop, self._summary
+        stored = self._store.answers_by_key(each.key for each in drop.answers)
+        marks = [stored[each.key] for each in drop.answers if each.key in stored]
+        student_ids = {each.student_id for each in (*marks, *(drop.roster.students if drop.roster else ()))}
+        summary.students = len(student_ids)
+        summary.statuses = {"ok": 0, "review": 0, "blank": 0, **Counter(mark.status for mark in marks)}
+        missing = self._stacks.missing(self._pages)
+        summary.pages = dict(Counter(each.status for each in self._pages) + Counter(missing=len(missing)))
+        results.write_pages(publication, self._pages, missing)
+        reporter.offer(drop.pictures)
+        previews = Previews(publication, [*drop.pictures, *(e.scan for e in drop.answers if e.scan)], self._settings)
+        reporter.write(publication, previews, Contents(sorted(student_ids), marks, drop.rejected, None, summary.pages))
+
+    def _leave_out_erased(self) -> None:
+        apply_ledger(self._store, gone := self._ledger.gone(), self._settings)
+        self._summary.of_erased_students += self.drop.leave_out(gone)
+        self._pages = [
+            e for e in self._pages if not (gone.has_page(e.sha256, e.page) or gone.has_student(e.student_id or ""))
+        ]
 
 
 def _batches(work: Sequence[Work]) -> Iterator[list[Work]]:
@@ -167,31 +211,3 @@ def _batches(work: Sequence[Work]) -> Iterator[list[Work]]:
             batch, cost = [], 0
     if batch:
         yield batch
-
-
-def _write_output(
-    drop: Drop,
-    unreadable: Sequence[Rejection],
-    standings: Callable[[Sequence[str]], Iterator[list[Standing]]],
-    store: Store,
-    publication: Publication,
-    settings: Settings,
-    summary: NightSummary,
-) -> None:
-    sources = {rejection.source for rejection in unreadable}
-    answers = [answer for answer in drop.answers if answer.source not in sources]
-    stored = store.answers_by_key(answer.key for answer in answers)
-    marks = [stored[answer.key] for answer in answers]
-    student_ids = sorted({each.student_id for each in answers} | {each.student_id for each in drop.students or []})
-    summary.students = len(student_ids)
-    summary.statuses = {"ok": 0, "review": 0, "blank": 0, **Counter(mark.status for mark in marks)}
-
-    results.write_results(publication, marks)
-    images = [*(item.picture for item in drop.items.values()), *(answer.scan for answer in answers)]
-    previews = Previews(publication, filter(None, images), settings)
-    report, tables = pages.Report(publication, store, previews, summary.as_of, marks), results.StandingTables()
-    for some in standings(student_ids):
-        report.write_students(some)
-        tables.add(some)
-    tables.write(publication)
-    report.write_classes([*drop.rejected, *unreadable])

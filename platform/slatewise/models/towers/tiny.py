@@ -9,7 +9,7 @@ from filelock import FileLock
 CHARACTERS = string.ascii_lowercase + string.digits
 WORDS = ["[PAD]", "</s>", "[UNK]", "[CLS]", "[SEP]"]
 WORDS += [prefix + each for prefix in ("", "##") for each in CHARACTERS]
-NAMES = ("image_model", "sentence_model", "entailment_model", "decoder_model", "detector_model")
+NAMES = ("image_model", "sentence_model", "entailment_model", "decoder_model", "detector_model", "handwriting_model")
 SIZES = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
 
 
@@ -64,11 +64,19 @@ def _write(folder: Path) -> None:
                 projection_dim=32,
             )
         ),
+        "handwriting_model": transformers.VisionEncoderDecoderModel(
+            encoder=transformers.ViTModel(transformers.ViTConfig(**SIZES, image_size=32, patch_size=8)),
+            decoder=transformers.TrOCRForCausalLM(
+                transformers.TrOCRConfig(
+                    vocab_size=len(WORDS), d_model=32, decoder_layers=1, decoder_attention_heads=2, decoder_ffn_dim=64
+                )
+            ),
+        ),
     }
     pieces = ["<|startoftext|>", "<|endoftext|>", *(each + end for end in ("", "</w>") for each in CHARACTERS)]
     for name, model in models.items():
         model.save_pretrained(folder / name)
-        if name == "detector_model":
+        if name in ("detector_model", "handwriting_model"):
             (folder / name / "vocab.json").write_text(json.dumps({each: at for at, each in enumerate(pieces)}))
             (folder / name / "merges.txt").write_text("#version: 0.2\n")
         tokenizer.save(str(folder / name / "tokenizer.json"))

@@ -10,7 +10,14 @@ from slatewise.hardware import switch_off_telemetry
 from slatewise.records import SetupError, fingerprint
 
 NEEDED: tuple[str, ...] = ("config.json", "model.safetensors", "tokenizer.json")
-WANTED = (*NEEDED, "preprocessor_config.json", "tokenizer_config.json", "vocab.json", "merges.txt")
+WANTED = (
+    *NEEDED,
+    "preprocessor_config.json",
+    "generation_config.json",
+    "tokenizer_config.json",
+    "vocab.json",
+    "merges.txt",
+)
 
 
 @cache
@@ -23,8 +30,8 @@ def weights_folder(source: str) -> Path:
 
     name, _, revision = source.partition("@")
     needed = NEEDED
-    if name.startswith("timm/") or "owlvit" in name:  # They have no tokenizer.json.
-        needed = (*NEEDED[:2], *(("vocab.json", "merges.txt") if "owlvit" in name else ()))
+    if name.startswith("timm/") or "owlvit" in name or "trocr" in name:  # They have no tokenizer.json.
+        needed = (*NEEDED[:2], *(() if name.startswith("timm/") else ("vocab.json", "merges.txt")))
     try:
         cached = [hub.try_to_load_from_cache(name, file, revision=revision or None) for file in needed]
         if all(isinstance(path, str) for path in cached):

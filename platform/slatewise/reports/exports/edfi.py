@@ -13,8 +13,7 @@ from datetime import UTC, datetime
 
 from kg_store import MarkedAnswer
 from slatewise.records import InputError, Mastery, fingerprint
-from slatewise.reports.exports.gradebook import Gradebook
-from slatewise.reports.exports.oneroster import concepts_of, one_line
+from slatewise.reports.exports.gradebook import Gradebook, concepts_of, one_line
 
 MAX_STUDENT_ID, MAX_CODE, MAX_TITLE, MAX_NAMESPACE, MAX_DESCRIPTION = 32, 60, 255, 255, 1024
 RAW, MASTERY = "Raw score", "Mastery level"

@@ -15,8 +15,7 @@ from openpyxl.utils import get_column_letter
 
 from kg_store import MarkedAnswer, Student
 from slatewise.records import TooLargeError
-from slatewise.reports.exports.gradebook import Gradebook
-from slatewise.reports.exports.oneroster import concepts_of, standing_answers
+from slatewise.reports.exports.gradebook import Gradebook, concepts_of, standing_answers
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELL = 1_048_576, 16_384, 32_767
 CUT = " … [cut to fit Excel]"

@@ -17,7 +17,7 @@ from uuid import NAMESPACE_URL, uuid5
 
 from kg_store import MarkedAnswer, SchoolClass
 from slatewise.records import InputError, Mastery
-from slatewise.reports.exports.gradebook import Gradebook
+from slatewise.reports.exports.gradebook import Gradebook, concepts_of, one_line, order_of, standing_answers
 from slatewise.reports.spreadsheets import FORMULA_STARTS
 
 FILES = (
@@ -46,7 +46,6 @@ MAX_TEXT = 255  # An importer may cut anything longer.
 _GUID = re.compile(r"[0-9A-Za-z._/@-]{1,255}")
 _GUID_RULE = "A OneRoster sourcedId has at most 255 characters, each an ASCII letter, a digit or one of . - _ / @"
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 
 Row = tuple[str, str, Mapping[str, object]]  # Its file, its sourcedId and the columns that it fills.
 
@@ -71,30 +70,6 @@ def package(book: Gradebook, *, term_id: str | None = None, school_id: str | Non
     return _zipped({"manifest": manifest, **tables}, book.made_at)
 
 
-def standing_answers(book: Gradebook) -> dict[tuple[str, str], MarkedAnswer]:
-    """By student and item: the latest answer that counts, or the latest of all if none does."""
-    ranked = sorted(book.answers, key=lambda each: (each.status == "ok", *_when(each)))
-    return {(each.student_id, each.item_id): each for each in ranked}
-
-
-def concepts_of(book: Gradebook, answer: MarkedAnswer) -> list[str]:
-    """By their present identifiers. An item that only stands for itself has none."""
-    stored = book.items[answer.item_id, answer.item_version].concept_ids
-    present = sorted({book.graph.renamed.get(each, each) for each in stored})
-    return [] if present == [answer.item_id] and answer.item_id not in book.graph.concepts else present
-
-
-def one_line(text: str, limit: int) -> str:
-    """Without line breaks or control characters, and cut to `limit` UTF-16 units, which is how importers count."""
-    line = _BREAKS.sub(" ", text).strip()
-    units = line.encode("utf-16-le")
-    return line if len(units) <= 2 * limit else units[: 2 * limit - 2].decode("utf-16-le", "ignore") + "…"
-
-
-def _when(answer: MarkedAnswer) -> tuple[datetime, int, str]:
-    return answer.time, int(answer.attempt) if answer.attempt.isdecimal() else 0, answer.attempt
-
-
 def _rows(book: Gradebook, term_id: str, school_id: str) -> Iterator[Row]:
     mastery = {(each.student_id, each.concept_id): each for each in book.mastery}
     category = _sourced_id("category", book.tenant)
@@ -103,7 +78,7 @@ def _rows(book: Gradebook, term_id: str, school_id: str) -> Iterator[Row]:
     for (class_id, item_id), answers in sorted(_by_class_and_item(book).items()):
         school_class = _completed(book.classes[class_id], term_id, school_id)
         line_item = _sourced_id("line item", book.tenant, class_id, item_id)
-        first, last = min(answers, key=_when), max(answers, key=_when)
+        first, last = min(answers, key=order_of), max(answers, key=order_of)
         yield "lineItems", line_item, _line_item(book, school_class, first, last) | {"categorySourcedId": category}
         # A link is known by its place, so that a renamed concept's row replaces the one that was sent before.
         for place, concept_id in enumerate(concepts_of(book, last)):

@@ -1,0 +1,1 @@
+"""A student's rights over their data, and a district's duties: export, erasure, retention and backup."""
