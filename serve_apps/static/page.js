@@ -14,7 +14,7 @@ export async function call(path, body) {
   const isForm = body instanceof FormData;
   const response = await fetch(`v1/${path}`, {
     method: body ? "POST" : "GET",
-    headers: { Authorization: `Bearer ${sessionStorage.key}` },
+    headers: { Authorization: `Bearer ${sessionStorage.getItem("key")}` },
     body: isForm ? body : JSON.stringify(body),
   });
   if (!response.ok) {
@@ -51,13 +51,13 @@ export const handled = (work) => async (event) => {
 
 export function afterSignIn(start) {
   const open = handled(async (event) => {
-    if (event) sessionStorage.key = byId("key").value.trim();
+    if (event) sessionStorage.setItem("key", byId("key").value.trim());
     await start();
     byId("sign-in").hidden = true;
     byId("work").hidden = false;
   });
   byId("sign-in").addEventListener("submit", open);
-  if (sessionStorage.key) open();
+  if (sessionStorage.getItem("key")) open();
 }
 
 // A picture, with a numbered frame for each box. A missing box keeps its number.

@@ -62,6 +62,7 @@ def test_a_local_run_reaches_nothing_but_loopback(tmp_path, commands):
 
 
 @pytest.mark.integration
+@pytest.mark.slow
 def test_the_job_scripts_join_the_cluster_that_they_are_submitted_to(settings, variables_of, tmp_path):
     drop, source = write_drop(tmp_path / "drop"), write_pictures(tmp_path / "source", range(3))
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")

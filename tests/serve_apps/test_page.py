@@ -40,7 +40,7 @@ def test_marking_an_answer_on_the_page(browser, find, tenant, tmp_path):
     assert "<i>sums</i>" in find("#standing .estimate").text
     assert "Add <b>5</b> and 7." in find("#standing").text
 
-    printed_page("5 + 7 = 14.", Random(0)).save(tmp_path / "scan.png")
+    printed_page("The sum is 25 + 17 = 32 in all", Random(0)).save(tmp_path / "scan.png")
     find("#answer").clear()
     find("#scan").send_keys(str(tmp_path / "scan.png"))
     find("#mark").click()

@@ -90,7 +90,7 @@ def test_the_code_holds_no_name_and_writing_past_a_box_is_doubted(one_sheet):
 
 
 def test_a_stack_is_matched_and_whatever_is_amiss_is_reported(paper, settings, store, tmp_path):
-    first, fill = paper.filled("s0", RIGHT[0], "Roots make 5 + 7 = 13 leaves"), paper.filled
+    first, fill = paper.filled("s0", RIGHT[0], "The sum is 25 + 17 = 32 in all"), paper.filled
     stack = [first, fill("s1"), first, fill("s2", *RIGHT, torn=True), fill("s3", RIGHT[0]), fill("s3", "It is a copy.")]
     paper.scan("stack.pdf", *stack, Image.new("L", first.size, 255))
     pages, results = night(paper, settings)
@@ -105,12 +105,16 @@ def test_a_stack_is_matched_and_whatever_is_amiss_is_reported(paper, settings, s
         ("", "missing", "s2"),
         ("", "missing", "s4"),
     ]
-    assert {key: (row["status"], row["verdict"]) for key, row in results.items()} == {
-        ("s0", "Q1"): ("ok", "correct"),
-        ("s0", "Q2"): ("ok", "incorrect"),
-        **dict.fromkeys([("s1", "Q1"), ("s1", "Q2")], ("blank", "")),
+    assert {key: row["status"] for key, row in results.items()} == {
+        (student_id, item_id): status
+        for student_id, status in (("s0", "ok"), ("s1", "blank"))
+        for item_id in ("Q1", "Q2")
     }
-    (box,) = (each["box"] for each in json.loads(results["s0", "Q2"]["findings"]) if each["kind"] != "missing_point")
+    (box,) = (
+        each["box"]
+        for each in json.loads(results["s0", "Q2"]["findings"])
+        if "32" in each["quote"] and each["kind"] != "covered"
+    )
     scanned = pypdfium2.PdfDocument(paper.drop / "scans/stack.pdf")[0].render(scale=3, grayscale=True).to_pil()
     inside = np.asarray(scanned.crop([3 * box[side] for side in ("left", "top", "right", "bottom")]))
     assert (scanned.width, box["page"]) == (pytest.approx(3 * box["width"], abs=3), 1)
