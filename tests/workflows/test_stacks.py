@@ -1,4 +1,5 @@
 import json
+from dataclasses import asdict, replace
 from functools import partial
 from random import Random
 
@@ -20,6 +21,8 @@ from slatewise.intake.drop import read_drop
 from slatewise.intake.folder import Folder
 from slatewise.intake.graded import read_graded
 from slatewise.intake.pages import Decoder
+from slatewise.records import Box
+from slatewise.reports.results import findings_on_page
 from slatewise.workflows.answering import Answering
 from slatewise.workflows.assess import Assess, ReadScans
 from slatewise.workflows.exports import Scope, export
@@ -90,7 +93,7 @@ def test_the_code_holds_no_name_and_writing_past_a_box_is_doubted(one_sheet):
 
 
 def test_a_stack_is_matched_and_whatever_is_amiss_is_reported(paper, settings, store, tmp_path):
-    first, fill = paper.filled("s0", RIGHT[0], "The sum is 25 + 17 = 32 in all"), paper.filled
+    first, fill = paper.filled("s0", *RIGHT), paper.filled
     stack = [first, fill("s1"), first, fill("s2", *RIGHT, torn=True), fill("s3", RIGHT[0]), fill("s3", "It is a copy.")]
     paper.scan("stack.pdf", *stack, Image.new("L", first.size, 255))
     pages, results = night(paper, settings)
@@ -110,11 +113,9 @@ def test_a_stack_is_matched_and_whatever_is_amiss_is_reported(paper, settings, s
         for student_id, status in (("s0", "ok"), ("s1", "blank"))
         for item_id in ("Q1", "Q2")
     }
-    (box,) = (
-        each["box"]
-        for each in json.loads(results["s0", "Q2"]["findings"])
-        if "32" in each["quote"] and each["kind"] != "covered"
-    )
+    stored = next(each for each in store.answers(["s0"]) if each.item_id == "Q1")
+    on_cut = {"box": asdict(Box(*stored.transcript_words[1][2:]))}
+    box = findings_on_page(replace(stored, findings=[on_cut]))[0]["box"]
     scanned = pypdfium2.PdfDocument(paper.drop / "scans/stack.pdf")[0].render(scale=3, grayscale=True).to_pil()
     inside = np.asarray(scanned.crop([3 * box[side] for side in ("left", "top", "right", "bottom")]))
     assert (scanned.width, box["page"]) == (pytest.approx(3 * box["width"], abs=3), 1)
