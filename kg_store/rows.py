@@ -83,7 +83,8 @@ class MarkedAnswer:
     # Each word's place in the transcript, and then on the scan.
     transcript_words: list[list[int]] = field(default_factory=list)
     origin: dict[str, Any] = field(default_factory=dict)  # Where in which file its scan was cut from, if it was.
-    # What a teacher gave in review: `score`, `feedback`, and the transcript that was `misread`.
+    # What a teacher gave in review: `score`, `feedback`, the transcript that was `misread`, and hashes of
+    # the keys that it had `formerly`.
     corrections: dict[str, Any] = field(default_factory=dict)
     corrected_at: datetime | None = None
 

@@ -3,7 +3,7 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import astuple, fields, replace
+from dataclasses import astuple, fields
 from datetime import UTC, datetime, time
 from itertools import starmap
 from typing import Any, Self
@@ -174,13 +174,13 @@ class Store:
             upsert(connection, schema.answers, rows, update=changing)
             replace_evidence(connection, self.tenant, marked, concepts_of)
 
-    def move_answers(self, keys: Mapping[AnswerKey, AnswerKey], page: Page | None = None) -> None:
-        """From old keys to new, with their evidence. `page` is theirs, as it will then be."""
-        moved = [replace(e, student_id=keys[k][0], attempt=keys[k][2]) for k, e in self.answers_by_key(keys).items()]
+    def move_answers(self, new: Mapping[AnswerKey, MarkedAnswer], pages: Sequence[Page] = ()) -> None:
+        """From their old keys, with their evidence. `pages` are theirs, as they will then be."""
+        moved, keys = list(new.values()), {old: each.key for old, each in new.items()}
         concepts_of = {key: item.concept_ids for key, item in self.items(each.item_id for each in moved).items()}
         earlier = [e for e in self.moves.among("student_id", (k[0] for k in keys)) if astuple(e)[1:] in keys]
         trail = [Move(each.former, *keys[astuple(each)[1:]]) for each in earlier]
-        trail += [] if page else [Move(Move.hash_of(old), *new) for old, new in keys.items()]
+        trail += [] if pages else [Move(Move.hash_of(old), *key) for old, key in keys.items()]
         with self.database.writing() as connection:
             self._lock_students(connection, [key[0] for key in (*keys, *keys.values())])
             self._delete_answers(connection, keys)
@@ -188,7 +188,7 @@ class Store:
             if moved:
                 replace_evidence(connection, self.tenant, moved, concepts_of)
             self.moves.write(connection, trail)
-            self.pages.write(connection, [page] if page else [])
+            self.pages.write(connection, pages)
 
     def delete_answers(self, keys: Collection[AnswerKey]) -> None:
         with self.database.writing() as connection:

@@ -178,7 +178,7 @@ def test_the_commands_ask_first_and_name_a_bundle_that_learnt_from_the_student(s
         assert command("export", "training", tmp_path / "corrected").exit_code == 2
         assert command("student", "erase", "s1", input="n\n").exit_code == 1
         assert json.loads(command("student", "export", "s1").stdout)["answers"][0]["score"] == 1
-        assert command("student", "erase", "nobody", "--yes").exit_code == 2
+        assert [command("student", "erase", "nobody", "--yes", *e).exit_code for e in ([], ["--unknown"])] == [2, 0]
         assert bundle not in command("student", "erase", "other", input="y\n").stdout
         assert [row["student_id"] for row in read_csv(tmp_path / "evidence.csv")] == ["s1"]
         assert bundle in command("student", "erase", "s1", "--yes").stdout

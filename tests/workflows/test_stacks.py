@@ -28,6 +28,7 @@ from slatewise.workflows.assess import Assess, ReadScans
 from slatewise.workflows.exports import Scope, export
 from slatewise.workflows.mastery import Learner
 from slatewise.workflows.night import run_night
+from slatewise.workflows.privacy.erasure import erase_students
 from slatewise.workflows.reporting import write_report
 from slatewise.workflows.review import Review
 from tests.support.files import picture, read_csv, read_output, read_summary, write_csv, write_drop
@@ -234,3 +235,35 @@ def test_students_who_move_or_leave_keep_their_history(tmp_path, settings, store
     run_night(later, tmp_path / "out", settings)
     assert [each.class_ids for each in store.students(["007", "008", "009"])] == [("4B",), (), ("4A",)]
     assert sorted(store.evidence(["007", "008"]), key=repr) == before != []
+
+
+def test_a_moved_page_stays_moved_when_rescanned_and_is_erased_with_its_real_writer(paper, settings, store, review):
+    page = paper.filled("s0", "It turns into gorillas.")
+    paper.scan("2025-03-12 class.pdf", page, paper.filled("s2", *RIGHT, torn=True))
+    _, results = night(paper, settings, "monday")
+    review.reassign(("s0", "Q1", results["s0", "Q1"]["attempt"]), "12")
+    paper.scan("again.pdf", page)
+    pages, results = night(paper, settings, "tuesday")
+    assert {student_id for student_id, _ in results} == {"12"}
+    assert pages[2:4] == [("1", "duplicate", "12"), ("", "missing", "s0")]
+    erase_students(["12"], store, settings)
+    night(paper, settings, "tuesday")
+    outputs = (read_output(paper.drop.parent / each).values() for each in ("monday", "tuesday"))
+    assert not any(b"gorillas" in data for each in outputs for data in each)
+    assert (list(store.answers(store.student_ids())), len(store.pages.where(status="review"))) == ([], 1)
+
+
+def test_no_page_counts_twice_or_overwrites_another_childs(paper, settings, store, review):
+    printed_page(RIGHT[1], Random(0)).save(paper.drop / "scans/IMG_1.png")
+    paper.scan("a.pdf", paper.filled("s0", "This is a copy of it."))
+    night(paper, settings)
+    (paper.drop / "scans/IMG_1.png").rename(paper.drop / "scans/s1_Q2.png")
+    paper.scan("b.pdf", paper.filled("s0", *RIGHT))
+    night(paper, settings)
+    (own,) = store.pages.where(status="review")
+    review.assign(own, "s0")
+    (displaced,) = store.pages.where(status="review")
+    review.assign(displaced, "s3")
+    _, results = night(paper, settings)
+    assert ["melts" in results["s0", "Q1"]["transcript"], "copy" in results["s3", "Q1"]["transcript"]] == [True, True]
+    assert len(list(store.answers(["s1"]))) == 1

@@ -48,6 +48,9 @@ def export(
 @student.command(epilog="Example: slatewise student erase 007 --json > receipt.json")
 def erase(
     student_ids: Annotated[list[str], typer.Argument(metavar="ID...", help="One student's identifier, or several.")],
+    unknown: Annotated[
+        bool, typer.Option("--unknown", help="Even one whom the store lacks, as after a restore.")
+    ] = False,
     yes: Yes = False,
     as_json: AsJson = False,
     tenant: Tenant = None,
@@ -59,9 +62,11 @@ def erase(
         if not yes:
             names = ", ".join(f"{e.student_id} ({e.name or 'no name'})" for e in store.students(student_ids))
             typer.confirm(
-                f"Erase {names or 'them again'}? It cannot be undone, even from a backup.", abort=True, err=True
+                f"Erase {names or ', '.join(student_ids)}? It cannot be undone, even from a backup.",
+                abort=True,
+                err=True,
             )
-        _print(erase_students(student_ids, store, settings_from(tenant=tenant)), "Erased", as_json)
+        _print(erase_students(student_ids, store, settings_from(tenant=tenant), unknown), "Erased", as_json)
 
 
 @student.command(epilog="Example: slatewise student readmit 007")

@@ -39,13 +39,23 @@ class Drop:
                 reason = f"the sheet has item {answer.item_id!r}, which the items table lacks or cannot use"
                 self.rejected.append(Rejection(answer.source, reason))
 
+    def reject(self, rejections: Sequence[Rejection]) -> None:
+        """Answers, by their sources."""
+        sources = {each.source for each in rejections}
+        self.rejected += rejections
+        self.answers = [each for each in self.answers if each.source not in sources]
+
     def leave_out(self, gone: Gone) -> int:
         """Whatever is an erased student's, or names one. Returns how many inputs that was."""
+        if not gone:
+            return 0
         before = len(self.answers) + len(self.rejected)
+        self.stacks = [e for e in self.stacks if e.document.pages > 1 or not gone.is_named_in(e.name)]
         self.answers = [
             each
             for each in self.answers
-            if not (gone.has_student(each.student_id) or (gone and each.scan and gone.scan(each.scan.sha256) in gone))
+            if not gone.has_student(each.student_id) and gone.answer(each.key) not in gone
+            if not (each.scan and gone.scan(each.scan.sha256) in gone)
         ]
         self.rejected = [each for each in self.rejected if not gone.is_named_in(each.source, each.reason)]
         if self.roster:

@@ -60,11 +60,13 @@ class Gone:
 
 
 def _names_in(text: str) -> Iterator[str]:
-    yield from (match[2] for match in re.finditer(r"""(['"])(.+?)\1""", text))
+    """A number among other words may be a date or a camera's count, so it names a student only as in `007_Q1`."""
+    yield from (match[2] for match in re.finditer(r"""student (['"])(.+?)\1""", text))
     if found := re.match(r"(.*?)\.(pdf|jpe?g|png|tiff?|hei[cf]|webp|docx|gif|bmp)\b", text, re.IGNORECASE):
         for part in PurePosixPath(found[1]).parts:
             words = list(re.finditer(r"[^\W_]+", part))[:MOST_NAME_PARTS]
-            yield from (part[first.start() : last.end()] for at, first in enumerate(words) for last in words[at:])
+            runs = (part[first.start() : last.end()] for at, first in enumerate(words) for last in words[at:])
+            yield from (each for each in runs if not each.isdecimal() or (len(words) <= 2 and part.startswith(each)))
 
 
 class Ledger:

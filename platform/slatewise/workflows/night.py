@@ -113,6 +113,7 @@ class _Night:
     def split_stacks(self) -> None:
         self.drop.answers = evidence.as_moved(self._store, self.drop.answers)
         self._leave_out_erased()
+        self.drop.reject(self._stacks.close_claimed(self.drop.answers))
         if roster := self.drop.roster:
             self._store.save_students(roster.students, roster.classes)
         self._pages, rejected = self._stacks.split(self.drop.stacks, self._ledger.gone(), self._runner, self._progress)
@@ -168,8 +169,7 @@ class _Night:
                 summary.device = done.device
                 finished += len(done.result)
                 self._progress("Marking answers", finished, len(work))
-        self.drop.rejected += [rejected[each.source] for each in self.drop.answers if each.source in rejected]
-        self.drop.answers = [each for each in self.drop.answers if each.source not in rejected]
+        self.drop.reject([rejected[each.source] for each in self.drop.answers if each.source in rejected])
 
     def report(self, publication: Publication, reporter: Reporter) -> None:
         self._leave_out_erased()  # Again, for any who were erased meanwhile.

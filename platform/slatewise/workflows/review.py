@@ -7,6 +7,7 @@ from kg_store import MarkedAnswer, Page, Store
 from kg_store.rows import BY_TEACHER
 from slatewise.config import Settings
 from slatewise.records import InputError, NotFoundError, Origin, Reading, fingerprint
+from slatewise.storage.ledger import Gone
 from slatewise.workflows import evidence
 from slatewise.workflows.answering import Answering
 from slatewise.workflows.stacks import COUNTED, Stacks
@@ -53,16 +54,20 @@ class Review:
         if student_id == stored.student_id:
             return [stored]
         origin = Origin.of(stored.origin)
-        pages = self._store.pages.where(sha256=origin.sha256, page=origin.page) if origin else []
-        page = next((each for each in pages if each.student_id == stored.student_id and each.cuts), None)
-        old = [(key[0], cut["item_id"], cut["attempt"]) for cut in page.cuts] if page else [key]
-        attempt = _attempt_of(page) if page else f"moved-{fingerprint(*key)}"
-        new = {each: (student_id, each[1], attempt) for each in old}
-        moved = page and replace(
-            page, student_id=student_id, code="", cuts=[e | {"attempt": attempt} for e in page.cuts]
-        )
-        self._store.move_answers(new, moved)
-        return list(self._store.answers_by_key(new.values()).values())
+        found = self._store.pages.where(sha256=origin.sha256, page=origin.page) if origin else []
+        page = next((each for each in found if each.student_id == stored.student_id and each.cuts), None)
+        theirs, pages = list(self._store.answers([stored.student_id])), list[Page]()
+        if page:
+            attempt, on_it = _attempt_of(page), {(cut["item_id"], cut["attempt"]) for cut in page.cuts}
+            together = [each for each in theirs if each.key[1:] in on_it]
+            pages = [replace(page, student_id=student_id, cuts=[cut | {"attempt": attempt} for cut in page.cuts])]
+            pages += [replace(each, student_id=student_id) for each in self._stacks.copies_of(page)]
+        else:
+            attempt = ""
+            together = [e for e in theirs if e.key == key or (e.scan_sha256 and e.scan_sha256 == stored.scan_sha256)]
+        moved = {e.key: self._moved(e, student_id, attempt or f"moved-{fingerprint(*e.key)}") for e in together}
+        self._store.move_answers(moved, pages)
+        return list(moved.values())
 
     def assign(
         self, page: Page, student_id: str, *, item_id: str | None = None, code: str | None = None
@@ -85,18 +90,34 @@ class Review:
         attempt = own[0].attempt if own else _attempt_of(page)
         cuts = [each | {"attempt": attempt} for each in cuts]
         done = replace(page, status="matched", reason="A teacher assigned it.", student_id=student_id, cuts=cuts)
-        done = replace(done, code=own[0].code if own else "")
+        done = replace(done, code=own[0].code if own else page.code)
         work = [(self._answering.stored_item(each.item_id), each) for each in self._stacks.answers([done])]
+        self._displace(self._store.pages.where(code=done.code, student_id=student_id) if own else [])
         marks = [self._answering.submit(*each) for each in work]
-        others = [each for each in self._store.pages.where(code=done.code) if each.status in COUNTED] if own else []
-        self._store.pages.save(
-            [*(replace(e, status="duplicate", reason="A teacher chose another scan.") for e in others), done]
-        )
+        self._store.pages.save([done])
         return marks
 
     def dismiss(self, page: Page) -> None:
         if page.status == "review":
             self._store.pages.save([replace(page, status="dismissed", reason="A teacher said that it is no answer.")])
+
+    def _displace(self, pages: list[Page]) -> None:
+        """Other writing that counted as this student's sheet may be another child's, so it goes back to review."""
+        counted = [each for each in pages if each.status in COUNTED]
+        self._store.delete_answers([each.key for each in self._stacks.answers(counted)])
+        reason = "A teacher gave its student another page for this sheet."
+        self._store.pages.save(
+            replace(each, status="review" if each.status == "matched" else "duplicate", reason=reason)
+            for each in counted
+        )
+
+    def _moved(self, answer: MarkedAnswer, student_id: str, attempt: str) -> MarkedAnswer:
+        """Earlier outputs have it under its old key, by which erasure must find it."""
+        formerly = [*answer.corrections.get("formerly", ()), Gone(self._store.tenant).answer(answer.key)]
+        corrections = answer.corrections | {"formerly": formerly}
+        return replace(
+            answer, student_id=student_id, attempt=attempt, corrections=corrections, corrected_at=datetime.now(UTC)
+        )
 
 
 def _attempt_of(page: Page) -> str:

@@ -104,8 +104,37 @@ class Stacks:
         """The sheets that were printed for the same class as one of these, and that no scan has shown yet."""
         batches = {each.batch for each in self._store.sheets.among("code", (each.code for each in pages))}
         printed = self._store.sheets.among("batch", batches)
-        seen = {each.code for each in self._store.pages.among("code", (each.code for each in printed))}
-        return sorted((each for each in printed if each.code not in seen), key=lambda e: (e.student_id, e.page))
+        seen = {
+            (each.code, each.student_id) for each in self._store.pages.among("code", (each.code for each in printed))
+        }
+        return sorted(
+            (each for each in printed if (each.code, each.student_id) not in seen), key=lambda e: (e.student_id, e.page)
+        )
+
+    def copies_of(self, page: Page) -> list[Page]:
+        """Other scans of the same writing."""
+        others = self._store.pages.where(code=page.code, status="duplicate") if page.code else []
+        return [each for each in others if self._is_same(each, page)]
+
+    def close_claimed(self, answers: Sequence[Answer]) -> list[Rejection]:
+        """A page that waited may since have been named by a table, a manifest or a new file name, and then waits no
+        longer. Returns the answers whose pages count already, and so must not count again."""
+        places = {
+            each: each.origin or Origin("", each.scan.sha256, 1, each.scan.pages) for each in answers if each.scan
+        }
+        stored = {(e.sha256, e.page): e for e in self._store.pages.among("sha256", (e.sha256 for e in places.values()))}
+        closed, rejected = [], []
+        for answer, at in places.items():
+            pages = [each for more in range(at.pages) if (each := stored.get((at.sha256, at.page + more)))]
+            if any(each.status == "matched" for each in pages):
+                rejected.append(
+                    Rejection(answer.source, "its scan counts already: it was matched, or a teacher assigned it")
+                )
+            else:
+                closed += [each for each in pages if each.status == "review"]
+        self._scans.delete(each.image for each in closed if each.image)
+        self._store.pages.delete(closed)
+        return rejected
 
     def cut(self, straight: Pixels, origin: Origin, sheet: Sheet) -> list[dict[str, Any]]:
         cuts = []
@@ -164,7 +193,8 @@ class Stacks:
             if _is_blank(page):
                 (repeats if distinct or blanks else blanks).append(page)
             else:
-                (repeats if any(self._is_same(page, other) for other in distinct) else distinct).append(page)
+                first = next((other for other in distinct if self._is_same(page, other)), None)
+                (repeats if first else distinct).append(replace(page, student_id=(first or page).student_id))
         status, reason = (
             ("matched", "") if len(distinct) == 1 else ("review", "Another page has its code, and other writing.")
         )

@@ -14,13 +14,14 @@ from kg_store.database import SCHEMA_REVISION
 from slatewise.config import Settings
 from slatewise.records import InputError
 from slatewise.storage import files
-from slatewise.storage.ledger import Ledger
+from slatewise.storage.ledger import Gone, Ledger
 from slatewise.storage.scans import KeptScans
 from slatewise.workflows.mastery import Learner, require_students
 from slatewise.workflows.privacy.erasure import STUDENTS_TABLES, apply_ledger
 
 FORMAT, HEADER = 1, "backup.json"
 FOLDERS = ("erased", "models", "pictures", "scans")  # Caches and training runs can be made again.
+_OWN_NAME = re.compile(rf"{HEADER}|tables/\w+\.jsonl|files/({'|'.join(FOLDERS)})(/\w[\w.-]*)+")
 
 
 def student_record(student_id: str, store: Store, settings: Settings) -> dict[str, Any]:
@@ -62,7 +63,8 @@ def back_up(out: files.Location, store: Store, settings: Settings) -> int:
                     rows += 1
         for folder in FOLDERS:
             for kept in files.list_files(settings.tenant_folder(folder)):
-                archive.writestr(f"files/{folder}/{kept.name}", files.read_bytes(kept.uri), zipfile.ZIP_STORED)
+                if _OWN_NAME.fullmatch(name := f"files/{folder}/{kept.name}"):
+                    archive.writestr(name, files.read_bytes(kept.uri), zipfile.ZIP_STORED)
     return rows
 
 
@@ -85,8 +87,7 @@ def _check(archive: zipfile.ZipFile, store: Store, replace: bool) -> None:
         raise InputError(f"the backup is of the tenant {header['tenant']!r}: give that as --tenant")
     if not (replace or backup.is_empty(store)):
         raise InputError("this tenant has data already: --replace puts the backup in its place")
-    is_safe = re.compile(rf"{HEADER}|tables/\w+\.jsonl|files/({'|'.join(FOLDERS)})(/\w[\w.-]*)+").fullmatch
-    if not all(map(is_safe, archive.namelist())) or archive.testzip():
+    if not all(map(_OWN_NAME.fullmatch, archive.namelist())) or archive.testzip():
         raise zipfile.BadZipFile
 
 
@@ -99,7 +100,7 @@ def _restore(archive: zipfile.ZipFile, store: Store, settings: Settings) -> None
     def rows_of(table: str) -> Iterator[backup.Values]:
         if (name := f"tables/{table}.jsonl") in names:  # An older backup lacks the newer tables.
             rows = map(json.loads, io.TextIOWrapper(archive.open(name), "utf-8"))
-            yield from (each for each in rows if not gone or gone.student(each.get("student_id") or "") not in gone)
+            yield from (each for each in rows if not (gone and _is_erased(each, gone)))
 
     for name in sorted(each for each in names if each.startswith("files/") and not each.startswith("files/erased/")):
         if not (name.startswith("files/scans/") and gone.scan(name.rpartition("/")[2]) in gone):
@@ -114,3 +115,10 @@ def _restore(archive: zipfile.ZipFile, store: Store, settings: Settings) -> None
         if kept.name.partition("-")[0] not in wanted:
             files.delete(kept.uri)
     store.database.compact(STUDENTS_TABLES)
+
+
+def _is_erased(row: backup.Values, gone: Gone) -> bool:
+    """It may be under another student, if a teacher moved it after the backup was made."""
+    key = [row.get(name) or "" for name in ("student_id", "item_id", "attempt")]
+    is_page = "cuts" in row and gone.has_page(row["sha256"], row["page"])
+    return is_page or gone.student(key[0]) in gone or gone.answer(key) in gone

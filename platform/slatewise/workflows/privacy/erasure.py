@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from kg_store import MarkedAnswer, Output, Page, Store, schema
+from kg_store import MarkedAnswer, Output, Page, Store, Student, schema
 from slatewise.config import Settings
 from slatewise.intake import marks
 from slatewise.intake.folder import Folder
@@ -15,7 +15,6 @@ from slatewise.storage import files
 from slatewise.storage.bundles import Bundle, Shelf
 from slatewise.storage.ledger import Gone, Ledger
 from slatewise.storage.scans import KeptScans
-from slatewise.workflows.mastery import no_student
 from slatewise.workflows.privacy.scrubbing import Scrubbed, scrub_outputs
 
 STUDENTS_TABLES = [
@@ -44,20 +43,15 @@ class Receipt:
     others_not_reached: list[str] = field(default_factory=lambda: list(ELSEWHERE))
 
 
-def erase_students(student_ids: Sequence[str], store: Store, settings: Settings) -> Receipt:
+def erase_students(student_ids: Sequence[str], store: Store, settings: Settings, even_unknown: bool = False) -> Receipt:
     """The ledger comes first, so that an erasure which is cut short is finished by the next one, or by a night."""
     ledger = Ledger(settings)
     gone, students = ledger.gone(), {each.student_id: each for each in store.students(student_ids)}
-    if unknown := [each for each in student_ids if each not in students and not gone.has_student(each)]:
-        raise no_student(unknown[0])
-    for student in students.values():
-        answers, pages = list(store.answers([student.student_id])), store.pages.where(student_id=student.student_id)
-        hashes = [
-            gone.student(student.student_id),
-            *map(gone.spelling, filter(None, [student.student_id, student.number])),
-        ]
-        hashes += [gone.sheet(each.code) for each in store.sheets.where(student_id=student.student_id)]
-        ledger.add(student.student_id, [*hashes, *work_hashes(answers, pages, store, gone)])
+    unknown = [each for each in student_ids if each not in students and not gone.has_student(each)]
+    if unknown and not even_unknown:
+        raise InputError(f"the store has no student {unknown[0][:100]!r}: if outputs still name them, pass --unknown")
+    for student in [*students.values(), *map(Student, unknown)]:
+        ledger.add(student.student_id, _hashes_of(student, store, gone))
     gone, receipt = ledger.gone(), Receipt()
     receipt.bundles_not_reached = _bundles(gone, settings)  # Before a training export is written again.
     apply_ledger(store, gone, settings, receipt)
@@ -71,6 +65,18 @@ def erase_students(student_ids: Sequence[str], store: Store, settings: Settings)
     return receipt
 
 
+def _hashes_of(student: Student, store: Store, gone: Gone) -> list[str]:
+    answers, pages = list(store.answers([student.student_id])), store.pages.where(student_id=student.student_id)
+    is_another_id = set(store.spelt_alike(student.number)) - {student.student_id}
+    return [
+        gone.student(student.student_id),
+        *map(gone.spelling, filter(None, [student.student_id, "" if is_another_id else student.number])),
+        *(gone.sheet(each.code) for each in store.sheets.where(student_id=student.student_id)),
+        *(former for each in answers for former in each.corrections.get("formerly", ())),
+        *work_hashes(answers, pages, store, gone),
+    ]
+
+
 def apply_ledger(store: Store, gone: Gone, settings: Settings, receipt: Receipt | None = None) -> None:
     """Deletes erased students from the store, where an old copy of it or a job under way has brought them back."""
     if not gone:
@@ -80,7 +86,8 @@ def apply_ledger(store: Store, gone: Gone, settings: Settings, receipt: Receipt 
     unmatched = [
         each
         for each in store.pages.where(student_id=None)
-        if gone.has_page(each.sha256, each.page) or gone.is_named_in(each.file)
+        if gone.has_page(each.sha256, each.page)
+        or (gone.is_named_in(each.file) and len(store.pages.where(sha256=each.sha256, limit=2)) == 1)
     ]
     answers, pages = list(store.answers(student_ids)), [*store.pages.among("student_id", student_ids), *unmatched]
     delete_work(answers, pages, store, settings, receipt)
