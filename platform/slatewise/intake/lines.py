@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
@@ -57,12 +58,16 @@ class PrintReader:
             }
         )
 
-    def __call__(self, pixels: Pixels) -> list[Line]:
-        result = self._engine(np.ascontiguousarray(pixels[..., ::-1]), return_word_box=True)
+    def __call__(self, pixels: Pixels, width: float = 1) -> list[Line]:
+        """Its time goes with the picture's width, so that may be squeezed to this share."""
+        narrow = cv2.resize(np.ascontiguousarray(pixels[..., ::-1]), None, fx=width, fy=1, interpolation=cv2.INTER_AREA)
+        result = self._engine(narrow, return_word_box=True)
         if getattr(result, "txts", None) is None:
             return []
-        found = zip(result.txts, result.scores, result.boxes, strict=True)
-        words = deque(word for line in result.word_results for word in line if word and word[2] is not None)
+        widen = np.array([1 / width, 1], np.float32)
+        found = zip(result.txts, result.scores, result.boxes * widen, strict=True)
+        placed = (word for line in result.word_results for word in line if word and word[2] is not None)
+        words = deque((word[0], word[2] * widen) for word in placed)
         return [Line(text.strip(), float(score), box, _take_words(text.strip(), words)) for text, score, box in found]
 
 
@@ -71,7 +76,7 @@ def _take_words(text: str, words: deque[Any]) -> tuple[tuple[int, int, NDArray[n
     found, end = [], 0
     while words and text[end:].lstrip().startswith(word := words[0][0].strip()):
         start = text.index(word, end)
-        found.append((start, end := start + len(word), np.array(words.popleft()[2], np.float32)))
+        found.append((start, end := start + len(word), np.array(words.popleft()[1], np.float32)))
     return tuple(found)
 
 

@@ -18,6 +18,7 @@ from slatewise.records import Box, Document, Placed, Reading, fingerprint
 MAX_UNREAD_INK = 0.15
 MAX_INK_BESIDE_TYPE = 0.02  # With more, a typed page may have been written on with a stylus.
 FULL_LINE = 0.8  # Of the longest. A shorter line ends where the student ended it.
+WHOLE_PAGE, PRINT_WIDTH, CLEAR_PRINT = 1100, 0.75, 0.98
 READING_REVISION = 3
 
 _FORM_FIELD = re.compile(r"(student|name|student name|student id|class|date|teacher)\s*:", re.IGNORECASE)
@@ -78,6 +79,10 @@ class ScanReader:
 
     def _read_upright(self, pixels: Pixels) -> tuple[int, list[Line]]:
         """Quarter turns anticlockwise that the page needs, and its lines once turned."""
+        if min(pixels.shape[:2]) >= WHOLE_PAGE:  # Clear print reads as well when it is narrower.
+            lines = self._lines(pixels, PRINT_WIDTH)
+            if _mean_confidence(lines) >= CLEAR_PRINT and not _runs_down_the_page(lines):
+                return 0, lines
         readings = {0: self._lines(pixels)}
         if _runs_down_the_page(readings[0]):
             readings = {turns: self._lines(np.rot90(pixels, turns)) for turns in (1, 3)}
