@@ -1,6 +1,7 @@
 import io
 import json
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from random import Random
 
 import httpx
@@ -188,3 +189,15 @@ def test_a_page_of_a_pdf_must_be_chosen(tenant):
     pdf = data_uri(buffer.getvalue())
     assert "choose one" in tenant.http.post("embeddings", json={"input": pdf}).text
     assert vector(tenant, pdf, page=2) @ vector(tenant, data_uri(picture(1))) > 0.99
+
+
+def test_rays_logs_hold_no_answer(service, tenant):
+    body = {"student_id": "zqxid", "answer": "zqxwords", **ITEM}
+    tenant.post("feedback", **body)
+    for spoilt in ({"image": data_uri(b"zqxwords")}, {"rubric": {"zqxwords": 1}}):
+        assert tenant.http.post("feedback", json=body | spoilt).status_code == 422
+    tenant.get("mastery", student_id="zqxid")
+    (gateway,) = service.server.replicas("gateway")
+    logs = next(parent for each in gateway.open_files() for parent in Path(each.path).parents if parent.name == "logs")
+    written = b"".join(each.read_bytes() for each in logs.rglob("*") if each.is_file())
+    assert (b"gateway" in written, b"zqx" in written) == (True, False)
