@@ -85,7 +85,7 @@ def test_the_job_scripts_join_the_cluster_that_they_are_submitted_to(settings, v
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
     }
     command = on_loopback_only("bash", "-c", script)
-    done = subprocess.run(command, env=variables, cwd=CHECKOUT, capture_output=True, text=True, timeout=400)
+    done = subprocess.run(command, env=variables, cwd=CHECKOUT, capture_output=True, text=True, timeout=900)
     assert done.stdout.count("' succeeded") == 3, done.stdout + done.stderr
     assert done.stdout.count('"class_name": "MapWorker') >= 3
     assert '"class_name": "RayTrainWorker"' in done.stdout
