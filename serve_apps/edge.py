@@ -1,5 +1,5 @@
 """A shortcut in Serve's proxy. A replica otherwise fetches each body from the proxy, which costs more than many
-requests do in all. Without it, everything works as before."""
+requests do in all. The service also works without it."""
 
 import asyncio
 from contextlib import suppress

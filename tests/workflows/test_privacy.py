@@ -156,6 +156,7 @@ def test_a_purge_takes_old_work_alone_and_a_dry_run_nothing(settings, tmp_path):
         done = purge(date(2025, 1, 1), store, settings)
         assert (planned.answers, planned.students) == (done.answers, done.students) == (2, 1)
         assert holding(tmp_path) == set()
+        assert (tmp_path / "book.xlsx").stat().st_mode & 0o077 == 0
         assert holding(tmp_path, [b"recent"]) >= {"out", "book.xlsx"}
         assert [each.item_id for each in store.answers(["007", ID])] == ["Q2"]
         (tmp_path / "out/notes.txt").write_text("mine")

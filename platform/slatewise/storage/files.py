@@ -79,19 +79,19 @@ def read_bytes(uri: str) -> bytes:
         return file.read()
 
 
-def write_bytes(uri: str, data: bytes) -> None:
-    """A reader sees the old file or the whole new one, whenever the writer dies."""
+def write_bytes(uri: str, data: bytes, private: bool = False) -> None:
+    """A reader sees the old file or the whole new one, whenever the writer dies. A private one is its owner's alone."""
     if uri.startswith(S3):
         with _s3(uri) as (system, path), system.open_output_stream(path, compression=None) as stream:
             stream.write(data)
     else:
-        with writing(uri, 0o666) as file:
+        with writing(uri, private) as file:
             file.write(data)
 
 
 @contextmanager
-def writing(uri: str, mode: int = 0o600) -> Iterator[BinaryIO]:
-    """The same for a file that may not fit in memory. By default only its owner can read it."""
+def writing(uri: str, private: bool = True) -> Iterator[BinaryIO]:
+    """The same for a file that may not fit in memory."""
     if uri.startswith(S3):
         with tempfile.TemporaryFile() as file:
             yield file
@@ -103,7 +103,7 @@ def writing(uri: str, mode: int = 0o600) -> Iterator[BinaryIO]:
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".{secrets.token_hex(8)}{PARTIAL}")
     try:
-        with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT, mode), "wb") as output:
+        with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT, 0o600 if private else 0o666), "wb") as output:
             yield output
             output.flush()
             os.fsync(output.fileno())

@@ -25,7 +25,7 @@ class KeptScans:
         return found
 
     def put(self, sha256: str, page: int, jpeg: bytes) -> None:
-        files.write_bytes(self.page(sha256, page).uri, jpeg)
+        files.write_bytes(self.page(sha256, page).uri, jpeg, private=True)
 
     def add(self, jpeg: bytes) -> str:
         """A picture that is a scan in its own right. Returns its hash."""

@@ -93,7 +93,7 @@ def write_export(output: Output, store: Store, settings: Settings) -> None:
     kept = [names.student(each.student_id) for each in students]
     store.outputs.save([replace(output, details=details | {"files": checksums, "students": kept})])
     for name, data in contents.items():
-        files.write_bytes(file_of(output, name), data)
+        files.write_bytes(file_of(output, name), data, private=True)
     for name in details["files"].keys() - contents.keys():
         files.delete(file_of(output, name))
 

@@ -95,4 +95,4 @@ def write_table(out: files.Location, data: bytes, store: Store) -> None:
     """A CSV or Parquet file with a student_id column, which erasure will find again."""
     details = {"sha256": hashlib.sha256(data).hexdigest()}
     store.outputs.save([Output(uri := files.to_uri(out), "table", details, datetime.now(UTC))])
-    files.write_bytes(uri, data)
+    files.write_bytes(uri, data, private=True)

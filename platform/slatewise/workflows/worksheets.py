@@ -74,7 +74,7 @@ def write_worksheets(
     store.sheets.save(sheet for sheet, _ in copies)
     details = {"owners": owners, "sha256": hashlib.sha256(pdf).hexdigest()}
     store.outputs.save([Output(uri := files.to_uri(out), "worksheets", details, now)])
-    files.write_bytes(uri, pdf)
+    files.write_bytes(uri, pdf, private=True)
     warning = f"the font cannot print {len(unprintable)} of the names, so identifiers stand for them: try --font"
     return Printed(len(students), len(worksheet.pages), [warning] * bool(unprintable))
 

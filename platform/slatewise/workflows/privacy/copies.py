@@ -104,7 +104,7 @@ def _restore(archive: zipfile.ZipFile, store: Store, settings: Settings) -> None
 
     for name in sorted(each for each in names if each.startswith("files/") and not each.startswith("files/erased/")):
         if not (name.startswith("files/scans/") and gone.scan(name.rpartition("/")[2]) in gone):
-            files.write_bytes(settings.tenant_folder(name.removeprefix("files/")), archive.read(name))
+            files.write_bytes(settings.tenant_folder(name.removeprefix("files/")), archive.read(name), private=True)
     backup.load(store, rows_of)
     apply_ledger(store, gone, settings)
     # Work that came after the backup has no row now, so no erasure could find it.

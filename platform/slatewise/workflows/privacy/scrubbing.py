@@ -118,7 +118,7 @@ def _scrub(output: Output, gone: Gone, store: Store, settings: Settings, is_purg
     else:
         new = _table_without(data, _is_gone(gone))
     if new != data:
-        files.write_bytes(output.uri, new)
+        files.write_bytes(output.uri, new, private=True)
         store.outputs.save([replace(output, details=details | {"sha256": hashlib.sha256(new).hexdigest()})])
     return new != data
 
