@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Final
 
@@ -19,6 +20,10 @@ class Student:
     name: str = ""
     class_ids: tuple[str, ...] = ()
     number: str = ""
+
+    def within(self, class_ids: Container[str]) -> "Student":
+        """As someone who may know of these classes alone sees them."""
+        return replace(self, class_ids=tuple(each for each in self.class_ids if each in class_ids))
 
 
 @dataclass(frozen=True, slots=True)

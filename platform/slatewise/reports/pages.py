@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from kg_store import MarkedAnswer, Store, StoredItem, Student
@@ -92,7 +92,7 @@ class Report:
         self._images.add((each.figure, each.page) for each in figures if each.figure and each.figure.uri)
         for student in self._store.students(list(by_id)):
             if self._only_classes is not None:
-                student = replace(student, class_ids=tuple(e for e in student.class_ids if e in self._only_classes))
+                student = student.within(self._only_classes)
             self._write_student(student, by_id[student.student_id], by_student[student.student_id])
 
     def write_classes(self, rejections: Sequence[Rejection], page_counts: Mapping[str, int]) -> None:

@@ -46,7 +46,7 @@ class Scope:
         if empty := [each for each in self.class_ids if not members[each]]:
             raise InputError(f"there is no class {empty[0]!r}: classes come from a drop's roster")
         students = store.students([each for some in members.values() for each in some])
-        narrowed = [replace(each, class_ids=tuple(c for c in each.class_ids if c in members)) for each in students]
+        narrowed = [each.within(members) for each in students]
         return narrowed, {each: known.get(each, SchoolClass(each)) for each in members}
 
 
@@ -72,8 +72,9 @@ def export(kind: str, out: files.Location, scope: Scope, store: Store, settings:
         "since": scope.since and scope.since.isoformat(),
         "options": options,
     }
-    before = {each.uri: each.details.get("files", {}) for each in store.outputs.where(uri=files.to_uri(out))}
-    output = Output(files.to_uri(out), kind, details | {"files": before.get(files.to_uri(out), {})}, datetime.now(UTC))
+    earlier = store.outputs.where(uri=(uri := files.to_uri(out)))
+    details["files"] = earlier[0].details.get("files", {}) if earlier else {}
+    output = Output(uri, kind, details, datetime.now(UTC))
     write_export(output, store, settings)
     return warnings
 
@@ -84,7 +85,7 @@ def write_export(output: Output, store: Store, settings: Settings) -> None:
     theirs, known = set(details["students"]), {each.class_id: each for each in store.classes.where()}
     classes = {each: known.get(each, SchoolClass(each)) for each in details["classes"]}
     students = [
-        replace(each, class_ids=tuple(c for c in each.class_ids if c in classes))
+        each.within(classes)
         for each in store.students([each for each in store.student_ids() if names.student(each) in theirs])
     ]
     book = _gradebook(store, settings, students, classes, details["since"], output.made_at)
